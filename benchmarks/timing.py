@@ -1,0 +1,29 @@
+"""Timing calls, and printing the results as Markdown."""
+
+import time
+import timeit
+
+
+def best_time(call, repeats=5):
+    """Seconds per call: the best of several runs of at least 0.2 s each."""
+    timer = timeit.Timer(call)
+    number, first = timer.autorange()
+    return min([first, *timer.repeat(repeats - 1, number)]) / number
+
+
+def timed(call):
+    """The result of one call, and its seconds."""
+    start = time.perf_counter()
+    return call(), time.perf_counter() - start
+
+
+def duration(seconds):
+    units = {"s": 1, "ms": 1e-3, "µs": 1e-6, "ns": 1e-9}
+    unit = next((unit for unit, size in units.items() if seconds >= size), "ns")
+    return f"{float(f'{seconds / units[unit]:.3g}'):g} {unit}"
+
+
+def print_table(title, header, rows):
+    print(f"\n## {title}\n")
+    for cells in (header, ["---"] * len(header), *rows):
+        print("| " + " | ".join(map(str, cells)) + " |", flush=True)

@@ -1,0 +1,21 @@
+"""Load a calmport model file and score it, with numpy alone."""
+
+from calmport.errors import InputError, MissingExtraError, ModelFileError, UnfamiliarValueWarning
+from calmport.format import FORMAT_VERSION
+from calmport.format.reading import load, loads
+from calmport.ledger import Ledger
+from calmport.model import Model
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "FORMAT_VERSION",
+    "InputError",
+    "Ledger",
+    "MissingExtraError",
+    "Model",
+    "ModelFileError",
+    "UnfamiliarValueWarning",
+    "load",
+    "loads",
+]

@@ -1,0 +1,113 @@
+"""A fitted CALM as data: a baseline, and per feature a tree of rules with curves as leaves."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.float64]
+Ints: TypeAlias = NDArray[np.intp]
+Bools: TypeAlias = NDArray[np.bool_]
+Array: TypeAlias = NDArray[Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    """A feature's contribution inside one region."""
+
+    scores: Floats  # one per slot
+    rows: Ints | None = None  # training rows per slot; the full-data model alone has them
+    importance: float = 0.0  # this region's part of the feature's mean |contribution|
+
+
+@dataclass(frozen=True)
+class Condition:
+    """A two-way test of one feature, with a side for every possible value.
+
+    A number at or above `threshold` goes right, and so does a level whose slot is in `levels`.
+    """
+
+    feature: int
+    threshold: float | None = None
+    levels: frozenset[int] = frozenset()
+    missing_right: bool = False
+    unseen_right: bool = False
+
+    def sides(self, cuts: Floats, n_levels: int) -> Bools:
+        """Whether each slot goes right. A numeric feature's `cuts` must hold the threshold."""
+        if self.threshold is not None:
+            return np.concatenate([[False], cuts >= self.threshold, [self.missing_right]])
+        right = np.zeros(n_levels + 2, dtype=bool)
+        right[list(self.levels)] = True
+        right[-2:] = self.missing_right, self.unseen_right
+        return right
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    condition: Condition
+    left: "Node"
+    right: "Node"
+
+
+Node: TypeAlias = Curve | Split
+# The conditions that lead to a region, each with whether the region lies on its right.
+Path: TypeAlias = tuple[tuple[Condition, bool], ...]
+
+
+def walk(node: Node, path: Path = ()) -> Iterator[tuple[Path, Curve]]:
+    """Each region's path and curve, left to right. Regions are numbered in this order."""
+    if isinstance(node, Curve):
+        yield path, node
+    else:
+        yield from walk(node.left, (*path, (node.condition, False)))
+        yield from walk(node.right, (*path, (node.condition, True)))
+
+
+def map_curves(node: Node, change: Callable[[Curve], Curve]) -> Node:
+    """The same rules with each curve changed, left to right."""
+    if isinstance(node, Curve):
+        return change(node)
+    return replace(node, left=map_curves(node.left, change), right=map_curves(node.right, change))
+
+
+@dataclass(frozen=True, eq=False)
+class Term:
+    """One feature's whole effect. A value equal to a cut is in the bin on its right."""
+
+    cuts: Floats  # empty for a categorical feature
+    root: Node
+
+    @property
+    def curves(self) -> list[Curve]:
+        return [curve for _, curve in walk(self.root)]
+
+    @property
+    def conditions(self) -> list[Condition]:
+        """The distinct conditions in the rules."""
+        steps = (condition for path, _ in walk(self.root) for condition, _ in path)
+        return list(dict.fromkeys(steps))
+
+    @property
+    def conditioning_features(self) -> list[int]:
+        return sorted({condition.feature for condition in self.conditions})
+
+    @property
+    def importance(self) -> float:
+        """Mean |contribution| over the training rows."""
+        return sum(curve.importance for curve in self.curves)
+
+
+@dataclass(frozen=True, eq=False)
+class Additive:
+    """score = baseline + each term's contribution, added in feature order."""
+
+    baseline: float
+    terms: tuple[Term, ...]
+
+    @property
+    def n_interactions(self) -> int:
+        """The number of (feature, conditioning feature) pairs."""
+        return sum(len(term.conditioning_features) for term in self.terms)

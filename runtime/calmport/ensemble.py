@@ -1,0 +1,130 @@
+"""Additive models lowered onto one shared grid per feature.
+
+Each value is then binned once. Rules become look-ups of slots, and so do curves.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import count
+from typing import TypeAlias
+
+import numpy as np
+
+from calmport.additive import Additive, Array, Curve, Floats, Ints, Node
+from calmport.features import Feature
+from calmport.grid import Grid
+
+
+@dataclass(frozen=True, eq=False)
+class Branch:
+    """A condition as a table. A leaf is the offset of its region's curve in `Lookup.scores`."""
+
+    feature: int
+    goes_right: Ints  # 0 or 1 per slot of that feature
+    left: "Route"
+    right: "Route"
+
+
+Route: TypeAlias = Branch | int
+
+
+@dataclass(frozen=True, eq=False)
+class Lookup:
+    """One term on the shared grid: its contribution is `scores[route's offset + slot]`."""
+
+    route: Route
+    scores: Floats
+    n_slots: int
+
+
+def follow(route: Route, slots: Sequence[Ints]) -> Ints | int:
+    """Each row's offset."""
+    if isinstance(route, int):
+        return route
+    left = follow(route.left, slots)
+    offsets = route.goes_right.take(slots[route.feature], mode="clip")
+    offsets *= follow(route.right, slots) - left
+    offsets += left
+    return offsets
+
+
+def shared_cuts(n_features: int, members: Sequence[Additive]) -> list[Floats]:
+    """Per feature, every cut and threshold that any member has."""
+    pieces = [[member.terms[index].cuts for member in members] for index in range(n_features)]
+    for member in members:
+        for term in member.terms:
+            for condition in term.conditions:
+                if condition.threshold is not None:
+                    pieces[condition.feature].append(np.array([condition.threshold]))
+    return [distinct(np.concatenate(parts)) for parts in pieces]
+
+
+def distinct(values: Floats) -> Floats:
+    # np.unique would import numpy.ma, which takes longer than loading a model.
+    ordered = np.sort(values)
+    return np.concatenate([ordered[:1], ordered[1:][ordered[1:] > ordered[:-1]]])
+
+
+class Ensemble:
+    """Scores several additive models over the same features, a block of rows at a time."""
+
+    def __init__(self, features: Sequence[Feature], members: Sequence[Additive]) -> None:
+        self.features = features
+        self.members = members
+        self.grids = [Grid(cuts) for cuts in shared_cuts(len(features), members)]
+
+    @cached_property
+    def lookups(self) -> list[list[Lookup]]:
+        """Per member, per feature."""
+        return [
+            [
+                self._lower(index, term.cuts, term.root, term.curves)
+                for index, term in enumerate(member.terms)
+            ]
+            for member in self.members
+        ]
+
+    def slots(self, columns: Sequence[Array]) -> list[Ints]:
+        """Slots of a batch's columns; categorical ones hold slots already."""
+        return [
+            column.astype(np.intp, copy=False) if feature.is_categorical else grid.slots(column)
+            for feature, grid, column in zip(self.features, self.grids, columns, strict=True)
+        ]
+
+    def contributions(self, slots: Sequence[Ints], member: int = 0) -> Iterator[Floats]:
+        """One (rows,) array per feature."""
+        for lookup, own in zip(self.lookups[member], slots, strict=True):
+            index = own if isinstance(lookup.route, int) else follow(lookup.route, slots) + own
+            yield lookup.scores.take(index, mode="clip")
+
+    def regions(self, slots: Sequence[Ints]) -> Iterator[Ints | int]:
+        """The first member's region numbers, per feature."""
+        return (follow(lookup.route, slots) // lookup.n_slots for lookup in self.lookups[0])
+
+    def scores(self, columns: Sequence[Array]) -> Floats:
+        """(members, rows)."""
+        slots = self.slots(columns)
+        totals = np.empty((len(self.members), len(slots[0])))
+        for member, total in enumerate(totals):
+            total[:] = self.members[member].baseline
+            for contribution in self.contributions(slots, member):
+                total += contribution
+        return totals
+
+    def _lower(self, index: int, cuts: Floats, root: Node, curves: list[Curve]) -> Lookup:
+        own = (
+            slice(None) if self.features[index].is_categorical else self.grids[index].slots_in(cuts)
+        )
+        tables = [curve.scores[own] for curve in curves]
+        offsets = count(step=len(tables[0]))
+
+        def route(node: Node) -> Route:
+            if isinstance(node, Curve):
+                return next(offsets)
+            feature = node.condition.feature
+            n_levels = len(self.features[feature].levels or ())
+            sides = node.condition.sides(self.grids[feature].cuts, n_levels)
+            return Branch(feature, sides.astype(np.intp), route(node.left), route(node.right))
+
+        return Lookup(route(root), np.concatenate(tables), len(tables[0]))

@@ -1,0 +1,28 @@
+"""What calmport raises and warns."""
+
+import importlib.util
+
+
+class ModelFileError(ValueError):
+    """A model file cannot be used. The message gives the path of the faulty field."""
+
+
+class InputError(ValueError):
+    """Rows, labels or an argument cannot be used. The message names the cause."""
+
+
+class UnfamiliarValueWarning(UserWarning):
+    """Rows hold an unseen level, or a missing value in a column that had none in training."""
+
+
+class MissingExtraError(ImportError):
+    """An optional part of calmport is not installed."""
+
+
+def require_extra(extra: str, *modules: str) -> None:
+    """Say which extra to install if one of `modules` is absent, without importing any."""
+    for module in modules:
+        if importlib.util.find_spec(module) is None:
+            raise MissingExtraError(
+                f"{module} is not installed; in the calmport folder, run: pip install '.[{extra}]'"
+            )

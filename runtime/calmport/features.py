@@ -1,0 +1,131 @@
+"""A model's inputs, and how one value finds its slot.
+
+A slot is a position in a curve's scores. A numeric feature has one per bin, then "missing".
+A categorical one has one per level, then "missing", then "unseen".
+"""
+
+import numbers
+import string
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+from math import nan
+from typing import Any
+
+import numpy as np
+
+from calmport.errors import InputError
+
+Level = str | float
+
+_ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
+
+
+def loosen(text: str) -> str:
+    """The spelling by which a level matches when it does not match exactly."""
+    return text.strip(" ").translate(_ASCII_LOWER)
+
+
+def is_missing(value: Any) -> bool:
+    """True for None, NaN, and pandas' NA and NaT."""
+    if is_number(value):
+        return bool(value != value)
+    return value is None or type(value).__name__ in ("NAType", "NaTType")
+
+
+def is_number(value: Any) -> bool:
+    """True for any real number or boolean, including numpy's and Decimal."""
+    return isinstance(value, numbers.Number | np.bool_) and not isinstance(
+        value, complex | np.complexfloating | np.timedelta64
+    )
+
+
+def as_number(value: Any, column: str) -> float:
+    """The value as a float, NaN if it is missing."""
+    if is_number(value):
+        try:
+            return float(value)
+        except OverflowError:
+            raise InputError(f"column {column!r} holds a number beyond float64") from None
+    if is_missing(value):
+        return nan
+    raise InputError(f"column {column!r} is numeric, but holds {value!r:.80}")
+
+
+def as_text(value: Any, column: str) -> str | None:
+    """The value as a text level, None if it is missing. 7 and 7.0 are both "7"."""
+    if isinstance(value, str):
+        return str.__str__(value)
+    if isinstance(value, bool | np.bool_):
+        return "true" if value else "false"
+    if is_missing(value):
+        return None
+    if isinstance(value, numbers.Integral) and is_number(value):
+        return str(value)
+    if is_number(value):
+        return spell_number(float(value))
+    raise InputError(f"column {column!r} takes text, but holds {value!r:.80}")
+
+
+def spell_number(number: float) -> str:
+    """The shortest text that reads back as `number`, with no ".0" on a whole one."""
+    return repr(float(number) + 0.0).removesuffix(".0")
+
+
+@dataclass(frozen=True)
+class Display:
+    """Views show `value * std + mean`. Scoring never uses it."""
+
+    mean: float
+    std: float
+
+
+@dataclass(frozen=True)
+class Feature:
+    """One input column: numeric, or categorical with levels that are all text or all numbers."""
+
+    name: str
+    levels: tuple[Level, ...] | None = None
+    had_missing: bool = False
+    span: tuple[float, float] | None = None  # smallest and largest finite training value
+    labels: tuple[str, ...] | None = None  # what views call each level
+    display: Display | None = None
+
+    @property
+    def is_categorical(self) -> bool:
+        return self.levels is not None
+
+    @cached_property
+    def takes_text(self) -> bool:
+        return self.levels is not None and isinstance(self.levels[0], str)
+
+    @cached_property
+    def level_names(self) -> tuple[str, ...]:
+        """Each level as a person reads it."""
+        return self.labels or tuple(
+            level if isinstance(level, str) else spell_number(level) for level in self.levels or ()
+        )
+
+    @cached_property
+    def exact_slots(self) -> dict[Level, int]:
+        return {level: slot for slot, level in enumerate(self.levels or ())}
+
+    @cached_property
+    def loose_slots(self) -> dict[str, int]:
+        """Slots by loosened spelling, for the spellings that name just one level."""
+        spellings = [loosen(level) for level in self.levels or () if isinstance(level, str)]
+        counts = Counter(spellings)
+        return {text: slot for slot, text in enumerate(spellings) if counts[text] == 1}
+
+    def level_slot(self, value: Any) -> int:
+        """The slot of one value of a categorical feature."""
+        missing = len(self.exact_slots)
+        if not self.takes_text:
+            number = as_number(value, self.name)
+            return missing if number != number else self.exact_slots.get(number, missing + 1)
+        text = as_text(value, self.name)
+        if text is None:
+            return missing
+        if text in self.exact_slots:
+            return self.exact_slots[text]
+        return self.loose_slots.get(loosen(text), missing + 1)

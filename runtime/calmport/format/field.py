@@ -1,0 +1,112 @@
+"""A JSON value that knows its path, so that every complaint can name it."""
+
+from collections.abc import Callable, Collection
+from typing import Any, NoReturn, TypeVar
+
+import numpy as np
+
+from calmport.additive import Floats, Ints
+from calmport.errors import ModelFileError
+from calmport.limits import MAX_MAGNITUDE, MAX_TEXT_LENGTH
+
+T = TypeVar("T")
+
+
+class Field:
+    def __init__(self, value: Any, path: str = "") -> None:
+        self.value = value
+        self.path = path
+
+    def fail(self, problem: str) -> NoReturn:
+        raise ModelFileError(f"{self.path or 'the file'}: {problem}")
+
+    def expect(self, holds: object, what: str) -> None:
+        if not holds:
+            kinds: dict[type, str] = {dict: "an object", list: "a list"}
+            self.fail(f"must be {what}, not {kinds.get(type(self.value)) or f'{self.value!r:.60}'}")
+
+    def only(self, *keys: str) -> "Field":
+        """An object with no key but these."""
+        self.expect(isinstance(self.value, dict), "an object")
+        for key in self.value:
+            if key not in keys:
+                self.fail(f"has a field that does not belong here: {key!r:.60}")
+        return self
+
+    def __contains__(self, key: str) -> bool:
+        self.expect(isinstance(self.value, dict), "an object")
+        return key in self.value
+
+    def __getitem__(self, key: str) -> "Field":
+        if key not in self:
+            self.fail(f"lacks the field {key!r}")
+        return Field(self.value[key], f"{self.path}.{key}" if self.path else key)
+
+    def optional(self, key: str, read: Callable[["Field"], T]) -> T | None:
+        return read(self[key]) if key in self else None
+
+    def items(self, least: int, most: int) -> list["Field"]:
+        self._sized(least, most)
+        return [Field(item, f"{self.path}[{index}]") for index, item in enumerate(self.value)]
+
+    def flag(self) -> bool:
+        self.expect(isinstance(self.value, bool), "true or false")
+        return bool(self.value)
+
+    def text(self) -> str:
+        self.expect(isinstance(self.value, str), "text")
+        if len(self.value) > MAX_TEXT_LENGTH:
+            self.fail(f"has {len(self.value):,} characters; the limit is {MAX_TEXT_LENGTH:,}")
+        # C strings and SQL text cannot hold NUL, and UTF-8 cannot hold a lone surrogate.
+        sound = "\0" not in self.value and self.value.encode(errors="ignore").decode() == self.value
+        self.expect(sound, "valid Unicode with no NUL character")
+        return str(self.value)
+
+    def choice(self, options: Collection[str]) -> Any:
+        self.expect(
+            isinstance(self.value, str) and self.value in options, f"one of {', '.join(options)}"
+        )
+        return self.value
+
+    def number(self, largest: float = MAX_MAGNITUDE) -> float:
+        fits = type(self.value) in (float, int) and abs(self.value) <= largest
+        self.expect(fits, f"a finite number of size at most {largest:g}")
+        return float(self.value) + 0.0
+
+    def count(self) -> int:
+        self.expect(
+            0 <= self.number() <= 2**53 and self.value % 1 == 0, "a whole number, 0 or more"
+        )
+        return int(self.value)
+
+    def numbers(self, least: int, most: int, largest: float = MAX_MAGNITUDE) -> Floats:
+        self._sized(least, most)
+        if set(map(type, self.value)) <= {float}:
+            values = np.array(self.value, dtype=np.float64)
+            if (np.abs(values) <= largest).all():
+                return values + 0.0
+        # Whole numbers, or a fault whose place has to be found.
+        for index, item in enumerate(self.value):
+            if type(item) not in (float, int) or not abs(item) <= largest:
+                Field(item, f"{self.path}[{index}]").number(largest)
+        return np.array(self.value, dtype=np.float64) + 0.0
+
+    def counts(self, length: int) -> Ints:
+        values = self.numbers(length, length, 2.0**53)
+        self.each((values >= 0) & (values % 1 == 0), "must be a whole number, 0 or more")
+        return values.astype(np.intp)
+
+    def each(self, holds: np.ndarray, problem: str, first: int = 0) -> None:
+        """Fail at the first item of this list where `holds` is false."""
+        if not holds.all():
+            Field(None, f"{self.path}[{first + int(holds.argmin())}]").fail(problem)
+
+    def _sized(self, least: int, most: int) -> None:
+        self.expect(isinstance(self.value, list), "a list")
+        size = len(self.value)
+        if size != least == most:
+            self.fail(f"must have {least:,} items, not {size:,}")
+        if size < least:
+            self.fail(f"must have at least {least:,} items, not {size:,}")
+        if size > most:
+            self.fail(f"has {size:,} items; the limit is {most:,}")

@@ -1,0 +1,25 @@
+"""From a score to the scale of the target."""
+
+from typing import Literal
+
+import numpy as np
+
+from calmport.additive import Floats
+
+Link = Literal["identity", "logit", "log"]
+
+# Beyond this, exp overflows or underflows, which some languages raise as an error.
+MAX_LOG_ODDS = 700.0
+
+
+def probability(log_odds: Floats) -> Floats:
+    return 1.0 / (1.0 + np.exp(-np.minimum(np.maximum(log_odds, -MAX_LOG_ODDS), MAX_LOG_ODDS)))
+
+
+def expected_value(link: Link, scores: Floats, exposure: Floats | None = None) -> Floats:
+    """The target's mean; for a classifier, the probability of the second class."""
+    if link == "identity":
+        return scores
+    if link == "logit":
+        return probability(scores)
+    return np.exp(scores) if exposure is None else np.exp(scores) * exposure

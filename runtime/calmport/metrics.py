@@ -1,0 +1,48 @@
+"""The error that goes with each objective. Lower is better."""
+
+import numpy as np
+
+from calmport.additive import Floats
+from calmport.record import Objective
+
+METRIC_NAMES: dict[Objective, str] = {
+    "squared_error": "RMSE",
+    "log_loss": "log loss",
+    "poisson": "Poisson deviance",
+    "gamma": "gamma deviance",
+    "tweedie": "Tweedie deviance",
+}
+
+
+def deviances(objective: Objective, power: float | None, y: Floats, mean: Floats) -> Floats:
+    """Each row's deviance from its predicted mean (a probability, for log loss)."""
+    if objective == "squared_error":
+        return (y - mean) ** 2
+    if objective == "log_loss":
+        mean = np.clip(mean, 1e-15, 1 - 1e-15)
+        return -2 * (y * np.log(mean) + (1 - y) * np.log1p(-mean))
+    mean = np.maximum(mean, 1e-150)
+    if objective == "poisson":
+        return 2 * (y * np.log(np.where(y > 0, y, mean) / mean) - y + mean)
+    if objective == "gamma":
+        return 2 * (np.log(mean / y) + y / mean - 1)
+    if power is None or not 1 < power < 2:
+        raise ValueError(
+            f"the tweedie objective needs a variance power between 1 and 2, not {power}"
+        )
+    low, high = 1 - power, 2 - power
+    return 2 * (y**high / (low * high) - y * mean**low / low + mean**high / high)
+
+
+def error(
+    objective: Objective,
+    power: float | None,
+    y: Floats,
+    mean: Floats,
+    weights: Floats | None = None,
+) -> float:
+    """The figure that METRIC_NAMES names."""
+    deviance = float(np.average(deviances(objective, power, y, mean), weights=weights))
+    if objective == "squared_error":
+        return float(np.sqrt(deviance))
+    return deviance / 2 if objective == "log_loss" else deviance

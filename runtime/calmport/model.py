@@ -1,0 +1,336 @@
+"""The model that everything downstream of training reads."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, fields
+from functools import cached_property
+from itertools import compress
+from math import exp
+from typing import Any
+
+import numpy as np
+
+from calmport.additive import Additive, Array, Bools, Floats, Ints
+from calmport.atomic import PathLike, write_text
+from calmport.batch import Batch, absent_columns, check_exposure, read_batch, warn_unfamiliar
+from calmport.calibration import Calibration, aggregate_folds
+from calmport.ensemble import Ensemble
+from calmport.errors import InputError
+from calmport.features import Feature, as_number
+from calmport.ledger import Label, Ledger, Line, read_cell
+from calmport.links import Link, expected_value, probability
+from calmport.order_statistic import bounds, bounds_one, check_alpha, plausible_classes
+from calmport.record import Training
+from calmport.row_scorer import Row, RowScorer
+from calmport.rules import region_rules
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    """A fitted CALM, with CV+ calibration if it has any. Immutable and safe across threads.
+
+    `X` is a pandas or Polars frame, an Arrow table, a mapping of columns, a list of row mappings,
+    a 2-D array, or a `Batch` from `read`. Named columns are matched by name.
+    """
+
+    features: tuple[Feature, ...]
+    full: Additive
+    link: Link = "identity"
+    classes: tuple[Label, Label] | None = None  # the score is the log-odds of the second
+    exposure: str | None = None  # the column that multiplies a log-link prediction
+    calibration: Calibration | None = None
+    training: Training = field(default_factory=Training)
+
+    @property
+    def feature_names(self) -> list[str]:
+        return [feature.name for feature in self.features]
+
+    @property
+    def baseline(self) -> float:
+        return float(self.full.baseline)
+
+    @cached_property
+    def rules(self) -> list[list[str]]:
+        """Per feature, each region's rule in words."""
+        return [region_rules(self.features, term) for term in self.full.terms]
+
+    @cached_property
+    def content_hash(self) -> str:
+        from calmport.format.writing import to_document
+
+        return str(to_document(self)["content_hash"])
+
+    def importances(self) -> Floats:
+        """(features,) mean |contribution| over the training rows."""
+        return np.array([term.importance for term in self.full.terms])
+
+    def to_json(self) -> str:
+        from calmport.format.writing import dumps
+
+        return dumps(self)
+
+    def save(self, path: PathLike) -> None:
+        """Write the model file. A failure leaves an earlier file as it was."""
+        write_text(path, self.to_json())
+
+    def read(self, X: Any) -> Batch:
+        """Match and check rows once, to score them several times. Counts replace the warning."""
+        if isinstance(X, Batch):
+            if X.features is not self.features and X.features != self.features:
+                raise InputError("this batch was read for another model")
+            return X
+        return read_batch(X, self.features, self.exposure)
+
+    def decision_function(self, X: Any) -> Floats:
+        """(rows,) scores: predictions, log-odds or log rates, according to the link."""
+        return self._scores(self._batch(X))
+
+    def predict(self, X: Any) -> Array:
+        """(rows,) predictions, or a classifier's labels."""
+        batch = self._batch(X)
+        scores = self._scores(batch)
+        if self.classes is not None:
+            return np.array(self.classes).take(scores > 0)
+        return expected_value(self.link, scores, batch.exposure)
+
+    def predict_proba(self, X: Any) -> Floats:
+        """(rows, 2) probabilities in the order of `classes`."""
+        if self.classes is None:
+            raise InputError("predict_proba needs a classifier; this model is a regressor")
+        scores = self.decision_function(X)
+        return np.column_stack([probability(-scores), probability(scores)])
+
+    def contributions(self, X: Any) -> Floats:
+        """(rows, features) of the full-data model, on the scale of the score."""
+        return self._contributions(self._batch(X))
+
+    def regions(self, X: Any) -> Ints:
+        """(rows, features) region numbers, which index `rules`."""
+        batch = self.read(X)
+        regions = np.empty((len(batch), len(self.features)), dtype=np.intp, order="F")
+        for rows, block in batch.blocks():
+            for index, region in enumerate(self._full.regions(self._full.slots(block.columns))):
+                regions[rows, index] = region
+        return regions
+
+    def predict_interval(self, X: Any, alpha: float | None = None) -> Floats:
+        """(rows, 2) CV+ bounds; infinite when there are too few residuals for alpha."""
+        alpha = self._alpha(alpha, classifier=False)
+        return self._intervals(self._batch(X), alpha)
+
+    def predict_set(self, X: Any, alpha: float | None = None) -> Bools:
+        """(rows, 2) whether each of `classes` is plausible. Neither, one or both may be."""
+        alpha = self._alpha(alpha, classifier=True)
+        return self._sets(self._batch(X), alpha)
+
+    def scale_contributions(self, X: Any) -> Floats:
+        """(rows, features) what each feature adds to the expected error, averaged over folds.
+
+        Large entries are the features that make a row's adaptive interval wide.
+        """
+        folds = len(self._calibrated.folds)
+        if not self._calibrated.scales:
+            raise InputError("this model's intervals are not adaptive; train with adaptive=True")
+        batch = self._batch(X)
+        total = np.zeros((len(batch), len(self.features)), order="F")
+        for rows, block in batch.blocks():
+            slots = self._folds.slots(block.columns)
+            for member in range(folds, 2 * folds):
+                for index, values in enumerate(self._folds.contributions(slots, member)):
+                    total[rows, index] += values
+        return total / folds
+
+    def predict_one(self, row: Row) -> Label:
+        """The prediction for one mapping from feature names to values."""
+        score = self._score_one(row)
+        return score if self.link == "identity" else self._prediction(score, row)
+
+    def interval_one(self, row: Row, alpha: float | None = None) -> tuple[float, float]:
+        """(lower, upper) for one mapping."""
+        return self._interval_one(row, self._alpha(alpha, classifier=False))
+
+    def ledger(self, row: Row, alpha: float | None = None) -> Ledger:
+        """Why one mapping gets its prediction. Printable, and has `to_dict` and `reasons`."""
+        slots = self._full_row.slots(row, warn=False)
+        lines = tuple(
+            self._line(i, entry, row) for i, entry in enumerate(self._full_row.entries(slots))
+        )
+        full_score = self._full_row.scores(slots)[0]
+        score = self._score_one(row, warn=False)
+        exposure = self._exposure_of(row)
+        extras: dict[str, Any] = {}
+        if self._point is not self._full:
+            extras.update(adjustment=score - full_score)
+        if self.link == "log":
+            extras.update(
+                base_rate=exp(self.baseline),
+                exposure=None if exposure is None else float(exposure[0]),
+            )
+        if self.classes is not None:
+            extras.update(
+                positive_class=self.classes[1], probability=float(probability(np.array([score]))[0])
+            )
+        if self.calibration is not None or alpha is not None:
+            extras.update(self._uncertainty(row, self._alpha(alpha, self.classes is not None)))
+        prediction = self._prediction(score, row)
+        return Ledger(
+            self.link,
+            self.baseline,
+            lines,
+            score,
+            prediction,
+            self.features,
+            self.training,
+            **extras,
+        )
+
+    # The four methods below are all the batch arithmetic; a native model replaces them.
+
+    def _scores(self, batch: Batch) -> Floats:
+        def score(block: Batch) -> Floats:
+            return self._aggregate(self._point.scores(block.columns))
+
+        return _by_block(np.empty(len(batch)), batch, self._point, score)
+
+    def _contributions(self, batch: Batch) -> Floats:
+        result = np.empty((len(batch), len(self.features)), order="F")
+        for rows, block in batch.blocks():
+            for index, values in enumerate(
+                self._full.contributions(self._full.slots(block.columns))
+            ):
+                result[rows, index] = values
+        return result
+
+    def _intervals(self, batch: Batch, alpha: float) -> Floats:
+        calibration = self._calibrated
+        floors = np.array([[scale.floor] for scale in calibration.scales])
+
+        def interval(block: Batch) -> Floats:
+            scores, n_folds = self._folds.scores(block.columns), len(calibration.folds)
+            centres = expected_value(self.link, scores[:n_folds], block.exposure)
+            scales = np.maximum(scores[n_folds:], floors) if len(floors) else None
+            limits = bounds(calibration.residuals[0], alpha, centres, scales)
+            return np.maximum(limits, 0.0) if self.link == "log" else limits
+
+        return _by_block(np.empty((len(batch), 2)), batch, self._folds, interval)
+
+    def _sets(self, batch: Batch, alpha: float) -> Bools:
+        def plausible(block: Batch) -> Bools:
+            scores = self._folds.scores(block.columns)
+            return plausible_classes(self._calibrated.residuals, alpha, scores)
+
+        return _by_block(np.empty((len(batch), 2), dtype=bool), batch, self._folds, plausible)
+
+    def _score_one(self, row: Row, warn: bool = True) -> float:
+        scorer = self._point_row
+        scores = scorer.scores(scorer.slots(row, warn))
+        return scores[0] if len(scores) == 1 else float(self._aggregate(np.array(scores)))
+
+    def _prediction(self, score: float, row: Row) -> Label:
+        if self.classes is not None:
+            return self.classes[score > 0]
+        return float(expected_value(self.link, np.array([score]), self._exposure_of(row))[0])
+
+    def _interval_one(self, row: Row, alpha: float, warn: bool = True) -> tuple[float, float]:
+        calibration, scorer = self._calibrated, self._folds_row
+        scores = scorer.scores(scorer.slots(row, warn))
+        centres, widths = scores[: len(calibration.folds)], scores[len(calibration.folds) :]
+        scales = [max(w, scale.floor) for w, scale in zip(widths, calibration.scales, strict=True)]
+        if self.link == "log":
+            centres = expected_value(self.link, np.array(centres), self._exposure_of(row)).tolist()
+        lower, upper = bounds_one(calibration.residuals[0], alpha, centres, scales)
+        return (max(0.0, lower) if self.link == "log" else lower), upper
+
+    def _uncertainty(self, row: Row, alpha: float) -> dict[str, Any]:
+        if self.classes is None:
+            return {"alpha": alpha, "interval": self._interval_one(row, alpha, warn=False)}
+        scores = self._folds_row.scores(self._folds_row.slots(row, warn=False))
+        kept = plausible_classes(self._calibrated.residuals, alpha, np.array([scores]).T)[0]
+        return {"alpha": alpha, "prediction_set": tuple(compress(self.classes, kept))}
+
+    def _line(self, index: int, entry: tuple[int, float], row: Row) -> Line:
+        feature, (region, contribution) = self.features[index], entry
+        value, status = read_cell(feature, row[feature.name])
+        factor = exp(contribution) if self.link == "log" else None
+        return Line(
+            feature.name, value, status, region, self.rules[index][region], contribution, factor
+        )
+
+    def _batch(self, X: Any) -> Batch:
+        batch = self.read(X)
+        if batch is not X:
+            warn_unfamiliar(batch.unfamiliar())
+        return batch
+
+    def _aggregate(self, scores: Floats) -> Floats:
+        if len(scores) == 1:
+            return np.asarray(scores[0])
+        return aggregate_folds(scores, self._calibrated.aggregate)
+
+    def _alpha(self, alpha: float | None, classifier: bool) -> float:
+        if classifier != (self.classes is not None):
+            raise InputError(
+                "a classifier has prediction sets (predict_set), and a regressor has intervals "
+                f"(predict_interval); this model is a {'regressor' if classifier else 'classifier'}"
+            )
+        trained = self._calibrated.alpha
+        return trained if alpha is None else check_alpha(alpha)
+
+    def _exposure_of(self, row: Row) -> Floats | None:
+        if self.exposure is None:
+            return None
+        if self.exposure not in row:
+            raise absent_columns([self.exposure])
+        return check_exposure(
+            np.array([as_number(row[self.exposure], self.exposure)]), self.exposure
+        )
+
+    @property
+    def _calibrated(self) -> Calibration:
+        if self.calibration is None:
+            raise InputError("this model has no intervals or sets; train it inside CV+")
+        return self.calibration
+
+    @cached_property
+    def _full(self) -> Ensemble:
+        return Ensemble(self.features, [self.full])
+
+    @cached_property
+    def _folds(self) -> Ensemble:
+        return Ensemble(self.features, self._calibrated.members)
+
+    @cached_property
+    def _point(self) -> Ensemble:
+        """The members whose aggregate is the point prediction."""
+        if self.calibration is None or self.calibration.aggregate == "full":
+            return self._full
+        if not self.calibration.scales:
+            return self._folds
+        return Ensemble(self.features, [fold.model for fold in self.calibration.folds])
+
+    @cached_property
+    def _full_row(self) -> RowScorer:
+        return RowScorer(self._full)
+
+    @cached_property
+    def _point_row(self) -> RowScorer:
+        return self._full_row if self._point is self._full else RowScorer(self._point)
+
+    @cached_property
+    def _folds_row(self) -> RowScorer:
+        return RowScorer(self._folds)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {each.name: getattr(self, each.name) for each in fields(self)}
+
+    def __repr__(self) -> str:
+        folds = f", {len(self.calibration.folds)} folds" if self.calibration else ""
+        shape = f"{len(self.features)} features, {self.link} link{folds}"
+        return f"<calmport.Model of {self.training.target!r}: {shape}>"
+
+
+def _by_block(
+    result: Array, batch: Batch, ensemble: Ensemble, compute: Callable[[Batch], Array]
+) -> Array:
+    for rows, block in batch.blocks(len(ensemble.members)):
+        result[rows] = compute(block)
+    return result

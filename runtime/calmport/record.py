@@ -1,0 +1,73 @@
+"""What training reports about itself. Views show it; scoring never reads it."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from calmport.features import Display
+
+Direction = Literal["increasing", "decreasing"]
+Objective = Literal["squared_error", "log_loss", "poisson", "gamma", "tweedie"]
+
+
+@dataclass(frozen=True)
+class Decision:
+    """Why one feature's proposed partition was kept or rejected."""
+
+    feature: str
+    conditioning: tuple[str, ...]
+    regions: int
+    gain: float  # R² added on top of the partitions kept before it
+    kept: bool
+    reason: str
+
+
+@dataclass(frozen=True)
+class Chain:
+    """The selection ledger. R² is measured against `target`: "teacher" or "y"."""
+
+    target: str
+    gam_r2: float
+    final_r2: float
+    decisions: tuple[Decision, ...]
+
+    def __str__(self) -> str:
+        against = "the teacher's scores" if self.target == "teacher" else "the labels"
+        lines = [
+            f"R2 against {against}: {self.gam_r2:.4f} with no partition, "
+            f"{self.final_r2:.4f} with those kept"
+        ]
+        rules = [f"{each.feature} | {', '.join(each.conditioning)}" for each in self.decisions]
+        width = max(map(len, rules), default=0)
+        for rule, each in zip(rules, self.decisions, strict=True):
+            verdict = "kept" if each.kept else "rejected"
+            lines.append(
+                f"  {verdict:<8}  {rule:<{width}}  {each.regions} regions  "
+                f"{each.gain:+.4f}  {each.reason}"
+            )
+        return "\n".join(lines if self.decisions else [*lines, "  no partition was proposed"])
+
+    def show(self) -> None:
+        print(self)
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The error (lower is better) of a GAM, the CALM and its teacher on the same rows."""
+
+    metric: str
+    calm: float
+    gam: float | None = None
+    teacher: float | None = None
+
+
+@dataclass(frozen=True)
+class Training:
+    target: str = "y"
+    rows: int = 0
+    objective: Objective = "squared_error"
+    variance_power: float | None = None  # of the tweedie objective
+    method: str = ""  # the stages that were used, in words
+    display: Display | None = None
+    monotone: tuple[tuple[str, Direction], ...] = ()
+    chain: Chain | None = None
+    out_of_fold: Comparison | None = None

@@ -1,0 +1,208 @@
+"""Seeded models of every shape, rows that probe them, and a slow scorer of the JSON alone."""
+
+import json
+import math
+from fractions import Fraction
+
+import numpy as np
+
+from calmport import Model
+from calmport.additive import Additive, Condition, Curve, Split, Term
+from calmport.calibration import Calibration, Fold, Scale
+from calmport.features import Feature
+from calmport.record import Training
+
+HOSTILE = [
+    "O'B",
+    'a"b',
+    "a\\b",
+    "*/",
+    "</script>",
+    "{{x}}",
+    "$x$",
+    "=1+1",
+    "a\nb",
+    "年齢",
+    "select",
+]
+HOSTILE += ["prediction", "a.b", "a_b", "__proto__", "constructor", "??/", "\\u0041", "😀", "%s"]
+POINTS = np.array([-1e9, -2.5, -1, 0, 0.1, 0.30000000000000004, 1, 1.5, 2, 7, 20180131.5])
+OBJECTIVES = {"identity": "squared_error", "logit": "log_loss", "log": "poisson"}
+
+
+def random_model(
+    seed,
+    link="identity",
+    folds=3,
+    adaptive=False,
+    aggregate="full",
+    n_features=5,
+    residuals=12,
+    names=None,
+    words=("a", "b", "B", "spring", "007", "NA"),
+    exposure=None,
+    pooled=False,
+):
+    """`folds=0` gives a bare model; `residuals` is the most that one fold has."""
+    rng = np.random.default_rng(seed)
+    names = names or [f"f{index}" for index in range(n_features)]
+    kinds = [None, tuple(words), None, (0.0, 1.0, 2.5), None]
+    features = tuple(
+        Feature(name, levels, bool(rng.integers(2)), None if levels else (-3.0, 8.0))
+        for name, levels in zip(names, kinds * len(names), strict=False)
+    )
+
+    def condition(index):
+        missing, unseen = rng.integers(2, size=2).astype(bool).tolist()
+        if features[index].levels is None:
+            return Condition(index, float(rng.choice(POINTS)), missing_right=missing)
+        slots = np.flatnonzero(rng.integers(2, size=len(features[index].levels)))
+        return Condition(index, None, frozenset(slots.tolist()), missing, unseen)
+
+    def node(index, n_slots, depth, with_rows):
+        if depth == 0 or len(features) == 1 or rng.random() < 0.5:
+            scores = rng.normal(size=n_slots) / math.sqrt(len(features))
+            if not with_rows:
+                return Curve(scores)
+            return Curve(scores, rng.integers(20, size=n_slots), float(np.abs(scores).mean()))
+        other = int(index + rng.integers(1, len(features))) % len(features)
+        return Split(condition(other), *(node(index, n_slots, depth - 1, with_rows) for _ in "lr"))
+
+    def additive(with_rows=False):
+        terms = []
+        for index, feature in enumerate(features):
+            cuts = np.empty(0) if feature.levels else POINTS[rng.random(len(POINTS)) < 0.5]
+            terms.append(Term(cuts, node(index, len(feature.levels or cuts) + 2, 2, with_rows)))
+        return Additive(np.float64(rng.normal()), tuple(terms))
+
+    def errors(least):
+        values = rng.normal(size=rng.integers(least, residuals + 1)).round(rng.integers(1, 17))
+        return np.sort(values if link == "logit" else np.abs(values))
+
+    def fold():
+        lists = (errors(0), errors(0)) if link == "logit" else (errors(1),)
+        return Fold(additive(), lists, Scale(additive(), 0.25) if adaptive else None)
+
+    parts = tuple(fold() for _ in range(folds))
+    return Model(
+        features,
+        additive(with_rows=True),
+        link,
+        ("no", "yes") if link == "logit" else None,
+        exposure,
+        Calibration(0.1, aggregate, parts, pooled) if folds else None,
+        Training(rows=100, objective=OBJECTIVES[link]),
+    )
+
+
+def random_rows(model, n, seed=0):
+    """Row mappings on and beside cuts, with missing values, unseen levels and loose spellings."""
+    rng = np.random.default_rng(seed)
+    near = [*POINTS, *np.nextafter(POINTS, np.inf), *np.nextafter(POINTS, -np.inf)]
+    numbers = [*map(float, near), math.inf, -math.inf, None]
+
+    def choices(feature):
+        if feature.levels is None:
+            return numbers
+        if feature.takes_text:
+            return [
+                *feature.levels,
+                *(f" {level.upper()} " for level in feature.levels),
+                "new",
+                None,
+            ]
+        return [*feature.levels, 99.0, None]
+
+    pools = {feature.name: choices(feature) for feature in model.features}
+    if model.exposure:
+        pools[model.exposure] = [0.0, 0.5, 1.0, 3.0]
+    return [{name: pool[rng.integers(len(pool))] for name, pool in pools.items()} for _ in range(n)]
+
+
+class SlowScorer:
+    """docs/format.md followed literally. It shares no code with the runtime."""
+
+    def __init__(self, model):
+        self.file = json.loads(model.to_json())
+        self.features = {feature["name"]: feature for feature in self.file["features"]}
+
+    def match(self, name, value):
+        """The value, a level, "missing" or "unseen", as a tagged pair."""
+        if value is None or value != value:
+            return "missing", None
+        levels = self.features[name].get("levels")
+        if levels is None or value in levels:
+            return "ok", value
+        if isinstance(value, str):
+            loose = [
+                v
+                for v in levels
+                if v.encode().strip(b" ").lower() == value.encode().strip(b" ").lower()
+            ]
+            if len(loose) == 1:
+                return "ok", loose[0]
+        return "unseen", None
+
+    def contributions(self, model, row):
+        for term in model["terms"]:
+            node = term["regions"]
+            while "if" in node:
+                test = node["if"]
+                status, value = self.match(test["feature"], row[test["feature"]])
+                if status != "ok":
+                    holds = test[status]
+                else:
+                    holds = (
+                        value in test["one_of"] if "one_of" in test else value >= test["at_least"]
+                    )
+                node = node["then" if holds else "else"]
+            status, value = self.match(term["feature"], row[term["feature"]])
+            if status != "ok":
+                yield node[status]
+            elif "cuts" in term:
+                yield node["scores"][sum(cut <= value for cut in term["cuts"])]
+            else:
+                yield node["scores"][self.features[term["feature"]]["levels"].index(value)]
+
+    def total(self, model, row):
+        total = model["baseline"]
+        for contribution in self.contributions(model, row):
+            total += contribution
+        return total
+
+    def score(self, row):
+        calibration = self.file.get("calibration", {"aggregate": "full"})
+        if calibration["aggregate"] == "full":
+            return self.total(self.file["model"], row)
+        scores = [self.total(fold["model"], row) for fold in calibration["folds"]]
+        if calibration["aggregate"] == "median":
+            return float(np.median(scores))
+        return float(np.cumsum(scores)[-1] / len(scores))
+
+    def interval(self, row, alpha):
+        lows, highs = [], []
+        for fold in self.file["calibration"]["folds"]:
+            centre, scale = self.total(fold["model"], row), 1.0
+            if self.file["link"] == "log":
+                centre = float(np.exp(centre)) * row.get(self.file.get("exposure"), 1.0)
+            if "scale" in fold:
+                scale = max(fold["scale"]["floor"], self.total(fold["scale"]["model"], row))
+            lows += [centre - scale * residual for residual in fold["residuals"]]
+            highs += [centre + scale * residual for residual in fold["residuals"]]
+        k = math.floor(Fraction(str(alpha)) * (len(lows) + 1))
+        lower, upper = (sorted(lows)[k - 1], sorted(highs)[-k]) if k else (-math.inf, math.inf)
+        return [max(lower, 0.0) if self.file["link"] == "log" else lower, upper]
+
+    def plausible(self, row, alpha):
+        calibration, kept = self.file["calibration"], []
+        for label, sign in enumerate((1, -1)):
+            at_least_as_strange = [
+                residual >= sign * self.total(fold["model"], row)
+                for fold in calibration["folds"]
+                for other, residuals in enumerate(fold["class_residuals"])
+                if calibration["pooled"] or other == label
+                for residual in residuals
+            ]
+            p_value = Fraction(1 + sum(at_least_as_strange), 1 + len(at_least_as_strange))
+            kept.append(p_value > Fraction(str(alpha)))
+        return kept
