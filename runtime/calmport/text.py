@@ -1,12 +1,178 @@
-"""Views as plain text."""
+"""Views as plain text. All but the user's own names is ASCII."""
+
+import sys
+import unicodedata
+from collections.abc import Iterator, Sequence
+from math import exp
+from typing import Any
 
 from calmport.ledger import Ledger
+from calmport.model import Model
+from calmport.record import Comparison
+from calmport.views.prediction import Account, account, check_max_features, explain, factor_text
+from calmport.views.spelling import counted, decimals_for, figure, fixed, listed, visible
+from calmport.views.summary import Card, Listing, Standing, card
+from calmport.views.units import target_display
+
+NAME_WIDTH = 40
+RULE_WIDTH = 120
+BAR_WIDTH = 16
+
+Cells = Sequence[str]
 
 
-def ledger_text(ledger: Ledger) -> str:
-    lines = [f"{'baseline':<30}{ledger.baseline:>14.6g}"]
-    for line in ledger.lines:
-        lines.append(
-            f"{f'{line.feature} = {line.value}':<30}{line.contribution:>+14.6g}  {line.rule}"
+def show(text: str) -> None:
+    """Print, with backslash escapes for what the terminal's encoding lacks."""
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    print(text.encode(encoding, "backslashreplace").decode(encoding))
+
+
+def model_card(model: Model, comparison: Comparison | None = None, max_features: int = 20) -> str:
+    """`comparison` is one on the user's data; the default is the stored out-of-fold one."""
+    check_max_features(max_features)
+    view = card(model, comparison)
+    blocks = [
+        [f"CALM of {visible(view.target)}: {view.task}", *_facts(model, view)],
+        _standing(view.standing) if view.standing else [],
+        _importances(view, max_features),
+        _partitions(view.features),
+    ]
+    return "\n\n".join("\n".join(block) for block in blocks if block)
+
+
+def ledger_text(ledger: Ledger, max_features: int | None = None) -> str:
+    """A ledger, largest line first. Lines past `max_features` are summed in one."""
+    return _account(account(ledger, len(ledger.lines) if max_features is None else max_features))
+
+
+def prediction_text(
+    model: Model, x: Any, alpha: float | None = None, max_features: int = 10
+) -> str:
+    """The ledger of one row in any container, with what widens an adaptive interval."""
+    return _account(explain(model, x, alpha, max_features))
+
+
+def _facts(model: Model, view: Card) -> list[str]:
+    size = [
+        counted(len(view.features), "feature"),
+        counted(view.curves, "curve"),
+        counted(view.partitions, "partition"),
+        counted(view.conditional_interactions, "conditional interaction"),
+    ]
+    score = "prediction" if model.link == "identity" else view.unit
+    baseline = f"{figure(view.baseline)} (the average {score})"
+    if model.link == "log":
+        rate = exp(view.baseline) * target_display(model.link, model.training).std
+        baseline += f", a base rate of {figure(rate)}"
+    facts = [
+        ("trained on", counted(view.rows, "row")),
+        ("size", ", ".join(size)),
+        ("baseline", baseline),
+        ("uncertainty", view.uncertainty),
+        ("method", visible(view.method)),
+    ]
+    return _table([fact for fact in facts if fact[1]], "<<", indent="  ")
+
+
+def _standing(standing: Standing) -> list[str]:
+    models = [
+        ("GAM", standing.gam, "one curve per feature"),
+        ("CALM", standing.calm, "this model"),
+        ("teacher", standing.teacher, "the black box"),
+    ]
+    known = [(name, error, note) for name, error, note in models if error is not None]
+    decimals = decimals_for(error for _, error, _ in known)
+    rows = [(name, fixed(error, decimals), note) for name, error, note in known]
+    where = "out of fold" if standing.out_of_fold else "on the data given"
+    heading = f"Where it stands: {visible(standing.metric)} {where} (lower is better)"
+    verdict = [f"  {standing.verdict}"] if standing.verdict else []
+    return [heading, *_table(rows, "<><", indent="  "), *verdict]
+
+
+def _importances(view: Card, max_features: int) -> list[str]:
+    largest = view.features[0].importance
+    decimals = decimals_for([largest])
+    rows = [("feature", "importance", "", "curves", "depend on")]
+    for each in view.features[:max_features]:
+        rows.append(
+            (
+                visible(each.name, NAME_WIDTH) + (f" ({each.monotone})" if each.monotone else ""),
+                fixed(each.importance, decimals),
+                "#" * round(BAR_WIDTH * each.importance / (largest or 1)),
+                str(each.curves),
+                listed(visible(name, NAME_WIDTH) for name in each.depends_on),
+            )
         )
-    return "\n".join([*lines, f"{'prediction':<30}{ledger.prediction!s:>14}"])
+    if rest := view.features[max_features:]:
+        total = fixed(sum(each.importance for each in rest), decimals)
+        curves = str(sum(each.curves for each in rest))
+        rows.append((counted(len(rest), "other feature"), total, "", curves, ""))
+    heading = f"Features by importance: mean |contribution|, in {view.unit}"
+    return [heading, *_table(rows, "<><><", indent="  ")]
+
+
+def _partitions(features: Sequence[Listing]) -> list[str]:
+    lines = []
+    for each in features:
+        if each.partition:
+            lines += [f"  {visible(each.name)}", *_table(list(_tree(each)), "<>", indent="  ")]
+    return ["Partitions: one curve per region", *lines] if lines else []
+
+
+def _tree(listing: Listing) -> Iterator[Cells]:
+    on_last: list[bool] = []  # per level above, whether its second branch has begun
+    for branch in listing.partition:
+        last = len(on_last) > branch.depth
+        on_last[branch.depth :] = [last]
+        trunk = "".join("    " if done else "|   " for done in on_last[:-1])
+        text = f"{trunk}{'`-- ' if last else '|-- '}{visible(branch.condition, RULE_WIDTH // 2)}"
+        yield text, counted(branch.rows, "row") if branch.is_region else ""
+
+
+def _account(view: Account) -> str:
+    rating = view.base_rate is not None
+    base_rate = view.base_rate or 0.0
+    heading = {"identity": "contribution", "logit": "log-odds", "log": "log"}[view.link]
+    ruled = "region" if any(entry.rule for entry in view.entries) else ""
+    rows = [
+        ("feature", "value", heading, "factor", ruled),
+        (
+            "base rate" if rating else "baseline",
+            "",
+            view.amount(view.baseline),
+            figure(base_rate),
+            "",
+        ),
+    ]
+    for entry in view.entries:
+        rows.append(
+            (
+                visible(entry.label, NAME_WIDTH),
+                visible(entry.value, NAME_WIDTH),
+                view.amount(entry.contribution, "+"),
+                f"x {factor_text(entry.contribution)}" if rating else "",
+                visible(entry.rule, RULE_WIDTH),
+            )
+        )
+    rate = figure(base_rate * exp(view.score - view.baseline)) if rating else ""
+    rows.append(("rate" if rating else "sum", "", view.amount(view.score), rate, ""))
+    cells = rows if rating else [(*row[:3], row[4]) for row in rows]
+    *lines, total = _table(cells, "<<>><" if rating else "<<><")
+    return "\n".join([*lines, "-" * _width(total), total, "", *_table(view.outcome, "<<")])
+
+
+def _table(rows: Sequence[Cells], sides: str, indent: str = "") -> list[str]:
+    """`sides` has "<" or ">" for each column."""
+    widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
+
+    def padded(cell: str, width: int, side: str) -> str:
+        space = " " * (width - _width(cell))
+        return cell + space if side == "<" else space + cell
+
+    return [(indent + "  ".join(map(padded, row, widths, sides))).rstrip() for row in rows]
+
+
+def _width(text: str) -> int:
+    """Terminal columns: two for an East Asian character, none for a combining accent."""
+    wide = sum(unicodedata.east_asian_width(character) in "WF" for character in text)
+    return len(text) + wide - sum(unicodedata.combining(character) > 0 for character in text)

@@ -1,0 +1,253 @@
+"""One feature's effect: its curves where they have data, and where it switches other curves."""
+
+from dataclasses import dataclass
+from math import nan
+from typing import Any
+
+import numpy as np
+
+from calmport.additive import Bools, Curve, Floats, Ints, Path, Term, walk
+from calmport.features import Feature
+from calmport.ledger import Line
+from calmport.model import Model
+from calmport.views.spelling import reading
+from calmport.views.units import score_display, shown
+
+STRIP_BARS = 48
+# Past this many, levels are placed by their effect: few of their names fit on an axis.
+MOST_LEVELS_IN_ORDER = 31
+TAIL_SHARE = 0.005  # of the rows, at each end, that may fall outside the window
+
+
+@dataclass(frozen=True, eq=False)
+class Region:
+    """One curve. Arrays of steps follow the axis: one entry per bin or level."""
+
+    rule: str
+    path: Path
+    n: int
+    importance: float
+    scores: Floats
+    rows: Ints
+    drawn: Bools  # the steps that this region has data for
+    missing: float
+    missing_rows: int
+    unseen: float | None  # None for a numeric feature
+    x: Floats
+    y: Floats  # NaN breaks the line across a stretch without rows
+
+
+@dataclass(frozen=True, eq=False)
+class Strip:
+    """Where the training rows are."""
+
+    edges: Floats
+    counts: Ints  # (regions, bars)
+    heights: Floats  # (regions, bars), at most 1, on one scale for all regions
+
+
+@dataclass(frozen=True)
+class Switch:
+    """A place on the axis where other features change curve, so the prediction jumps."""
+
+    x: float
+    features: tuple[str, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Effect:
+    feature: Feature
+    importance: float
+    depends_on: tuple[str, ...]
+    slots: Ints  # the curve's slot at each step of the axis
+    edges: Floats  # around each step; level i stands at i
+    levels: tuple[str, ...] | None  # along the axis
+    window: tuple[float, float]  # the axis without its far outliers
+    regions: tuple[Region, ...]
+    strip: Strip
+    switches: tuple[Switch, ...]
+
+    @property
+    def name(self) -> str:
+        return self.feature.name
+
+    @property
+    def switched(self) -> list[str]:
+        return list(dict.fromkeys(name for switch in self.switches for name in switch.features))
+
+    @property
+    def cut_off(self) -> str:
+        """A note if the window leaves out some of the training range."""
+        if self.window == (self.edges[0], self.edges[-1]):
+            return ""
+        low, high = (reading(float(f"{edge:.6g}")) for edge in self.edges[[0, -1]])
+        return f"rare values lie off the axis; all are within {low} to {high}"
+
+    @property
+    def extent(self) -> tuple[float, float]:
+        """The lowest and highest score that is drawn, with zero between them."""
+        parts = [[0, each.missing, *each.scores[each.drawn]] for each in self.regions]
+        return float(min(map(min, parts))), float(max(map(max, parts)))
+
+    def place(self, line: Line) -> float | None:
+        """Where a ledger line's value is on the axis; None if it is missing or unseen."""
+        if line.status != "ok" or line.value is None:
+            return None
+        if self.levels is None:
+            return shown(float(line.value), self.feature.display)
+        return float(np.argmax(self.slots == self.feature.level_slot(line.value)))
+
+
+def by_importance(model: Model) -> list[int]:
+    """Feature numbers, most important first."""
+    return [int(index) for index in np.argsort(-model.importances(), kind="stable")]
+
+
+def effect(model: Model, index: int) -> Effect:
+    feature, term = model.features[index], model.full.terms[index]
+    scale = score_display(model.link, model.training).std
+    slots, edges = _level_axis(feature, term) if feature.levels else _number_axis(feature, term)
+    rows = np.array([_rows(curve)[slots] for curve in term.curves])
+    window = _window(edges, rows.sum(axis=0), feature)
+    missing = len(slots)
+
+    def region(rule: str, path: Path, curve: Curve, counts: Ints) -> Region:
+        scores = curve.scores[slots] * scale
+        drawn = counts > 0 if feature.levels else _covered(edges, counts, window)
+        points = np.flatnonzero(drawn).astype(float), scores[drawn]
+        x, y = points if feature.levels else _staircase(edges, scores, drawn)
+        return Region(
+            rule=rule,
+            path=path,
+            n=int(_rows(curve).sum()),
+            importance=curve.importance * scale,
+            scores=scores,
+            rows=counts,
+            drawn=drawn,
+            missing=float(curve.scores[missing] * scale),
+            missing_rows=int(_rows(curve)[missing]),
+            unseen=float(curve.scores[-1] * scale) if feature.levels else None,
+            x=x,
+            y=y,
+        )
+
+    leaves = zip(model.rules[index], walk(term.root), rows, strict=True)
+    return Effect(
+        feature=feature,
+        importance=term.importance * scale,
+        depends_on=tuple(model.features[other].name for other in term.conditioning_features),
+        slots=slots,
+        edges=edges,
+        levels=tuple(feature.level_names[slot] for slot in slots) if feature.levels else None,
+        window=window,
+        regions=tuple(region(rule, *leaf, counts) for rule, leaf, counts in leaves),
+        strip=_strip(edges, rows, window, feature),
+        switches=_switches(model, index, slots),
+    )
+
+
+def curves(model: Model) -> dict[str, list[dict[str, Any]]]:
+    """Per feature and region: "region", "x", "y", "n", "missing", and a category's "levels"."""
+    found = {}
+    for index in range(len(model.features)):
+        each = effect(model, index)
+        found[each.name] = [_trace(region, each.levels) for region in each.regions]
+    return found
+
+
+def _trace(region: Region, levels: tuple[str, ...] | None) -> dict[str, Any]:
+    trace = {"region": region.rule, "x": region.x, "y": region.y, "n": region.n}
+    names = {} if levels is None else {"levels": [levels[int(place)] for place in region.x]}
+    return trace | names | {"missing": region.missing}
+
+
+def _rows(curve: Curve) -> Ints:
+    return np.ones(len(curve.scores), dtype=np.intp) if curve.rows is None else curve.rows
+
+
+def _level_axis(feature: Feature, term: Term) -> tuple[Ints, Floats]:
+    slots = np.arange(len(feature.level_names))
+    if len(slots) > MOST_LEVELS_IN_ORDER and feature.takes_text:
+        totals = sum(curve.scores * _rows(curve) for curve in term.curves)
+        means = totals / np.maximum(sum(_rows(curve) for curve in term.curves), 1)
+        slots = np.argsort(means[slots], kind="stable")
+    return slots, np.arange(len(slots) + 1) - 0.5
+
+
+def _number_axis(feature: Feature, term: Term) -> tuple[Ints, Floats]:
+    """The end bins are open, so they are drawn out to the ends of the training range."""
+    known = [*term.cuts[:1], *term.cuts[-1:], *(feature.span or ())] or [0.0]
+    edges = np.concatenate([[min(known)], term.cuts, [max(known)]])
+    widths = np.diff(edges)
+    usual = np.median(widths[widths > 0]) if widths.any() else max(1.0, abs(edges[0]) / 100)
+    edges[0] -= usual / 2 if widths[0] == 0 else 0
+    edges[-1] += usual / 2 if widths[-1] == 0 else 0
+    return np.arange(len(widths)), shown(edges, feature.display)
+
+
+def _window(edges: Floats, rows: Ints, feature: Feature) -> tuple[float, float]:
+    """One far outlier would squeeze the whole curve into a corner."""
+    low, high = float(edges[0]), float(edges[-1])
+    if feature.levels or not rows.any():
+        return low, high
+    shares = np.cumsum(rows) / rows.sum()
+    first, last = np.searchsorted(shares, [TAIL_SHARE, 1 - TAIL_SHARE])
+    # An end bin may hold both ordinary rows and the outlier, so only its inner edge counts.
+    inner_low, inner_high = edges[max(first, 1)], edges[min(last + 1, len(rows) - 1)]
+    core = float(inner_high - inner_low)
+    if len(rows) < 8 or core <= 0:
+        return low, high
+    return (
+        low if inner_low - low <= core else float(inner_low - core / 10),
+        high if high - inner_high <= core else float(inner_high + core / 10),
+    )
+
+
+def _covered(edges: Floats, rows: Ints, window: tuple[float, float]) -> Bools:
+    """Bins with rows, and gaps between them too narrow to show in the strip.
+
+    Fine bins are often empty by chance in a small region, which would shred its curve.
+    """
+    covered = rows > 0
+    filled = np.flatnonzero(covered)
+    starts, stops = filled[:-1] + 1, filled[1:]
+    narrow = (stops > starts) & (edges[stops] - edges[starts] < np.ptp(window) / STRIP_BARS)
+    for start, stop in zip(starts[narrow], stops[narrow], strict=True):
+        covered[start:stop] = True
+    return covered
+
+
+def _staircase(edges: Floats, scores: Floats, drawn: Bools) -> tuple[Floats, Floats]:
+    bins = np.flatnonzero(drawn)
+    x = np.column_stack([edges[bins], edges[bins + 1]]).ravel()
+    gaps = 2 * (np.flatnonzero(np.diff(bins) > 1) + 1)
+    return np.insert(x, gaps, x[gaps - 1]), np.insert(scores[bins].repeat(2), gaps, nan)
+
+
+def _strip(edges: Floats, rows: Ints, window: tuple[float, float], feature: Feature) -> Strip:
+    """A bar per step, or for fine bins a histogram whose bars are runs of whole bins."""
+    heights = rows.astype(float)
+    if not feature.levels and rows.shape[1] > STRIP_BARS:
+        wanted = np.linspace(*window, STRIP_BARS + 1)[1:-1]
+        nearest = np.searchsorted((edges[:-1] + edges[1:]) / 2, wanted)
+        starts = np.array(sorted({0, *nearest.tolist()} - {rows.shape[1]}))
+        edges, rows = np.append(edges[starts], edges[-1]), np.add.reduceat(rows, starts, axis=1)
+        heights = rows / np.maximum(np.diff(edges), np.ptp(window) / STRIP_BARS / 2)
+    return Strip(edges, rows, heights / (heights.max() or 1))
+
+
+def _switches(model: Model, index: int, slots: Ints) -> tuple[Switch, ...]:
+    feature = model.features[index]
+    found: dict[float, dict[str, None]] = {}
+    for other, term in zip(model.features, model.full.terms, strict=True):
+        for condition in () if isinstance(term.root, Curve) else term.conditions:
+            if condition.feature != index:
+                continue
+            if condition.threshold is not None:
+                places = [shown(condition.threshold, feature.display)]
+            else:
+                sides = condition.sides(np.empty(0), len(slots))[slots]
+                places = (np.flatnonzero(sides[1:] != sides[:-1]) + 0.5).tolist()
+            for place in places:
+                found.setdefault(place, {})[other.name] = None
+    return tuple(Switch(place, tuple(found[place])) for place in sorted(found))

@@ -1,0 +1,81 @@
+"""Numbers and names as a person reads them."""
+
+import unicodedata
+from collections.abc import Iterable
+from decimal import Decimal
+from math import floor, inf, isfinite, log10
+
+SIGNIFICANT_DIGITS = 4
+MOST_DECIMALS = 8  # beyond these two, scientific notation is shorter
+LARGEST_FIXED = 1e15
+# Control and direction characters move a terminal's cursor or reorder the text around them.
+_INVISIBLE = {"Cc", "Cf", "Cs", "Zl", "Zp"}
+_JOINERS = "\u200c\u200d"  # ordinary spelling in Persian, in Indic scripts and in emoji
+
+
+def decimals_for(values: Iterable[float], digits: int = SIGNIFICANT_DIGITS) -> int:
+    """The decimals that give the largest of `values` its significant digits."""
+    largest = max((abs(value) for value in values if isfinite(value)), default=0.0)
+    return max(0, digits - 1 - floor(log10(largest))) if largest else 0
+
+
+def fixed(value: float, decimals: int, sign: str = "") -> str:
+    """One number of a column whose numbers share their decimals. `sign` is "" or "+"."""
+    if abs(value) == inf:
+        return "infinity" if value > 0 else "-infinity"
+    if value and (decimals > MOST_DECIMALS or abs(value) >= LARGEST_FIXED):
+        return f"{value:{sign}.{SIGNIFICANT_DIGITS - 1}e}"
+    decimals = min(decimals, MOST_DECIMALS)
+    rounded = round(value, decimals)
+    return f"{rounded:{sign},.{decimals}f}" if rounded else f"{0:.{decimals}f}"
+
+
+def figure(value: float, digits: int = SIGNIFICANT_DIGITS) -> str:
+    """A number that stands alone."""
+    return fixed(value, decimals_for([value], digits))
+
+
+def reading(value: float) -> str:
+    """A feature's value: no separators, as it may be a year or a code, and no float noise."""
+    return f"{value + 0.0:.12g}"
+
+
+def percent(share: float) -> str:
+    """A share that is only 0% or 100% when it is exactly that."""
+    if 0 < share < 0.0005:
+        return "<0.1%"
+    return ">99.9%" if 0.9995 <= share < 1 else f"{share:.1%}"
+
+
+def confidence(alpha: float) -> str:
+    """1 - alpha with just the digits that were typed: "90%", "97.5%"."""
+    return f"{(100 - 100 * Decimal(repr(float(alpha)))).normalize():f}%"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(items: Iterable[str], conjunction: str = "and", most: int = 6) -> str:
+    """Such as "a, b and c". A long list ends in a count."""
+    words = list(items)
+    if len(words) > most:
+        words[most - 1 :] = [f"{len(words) - most + 1:,} others"]
+    return f" {conjunction} ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def visible(name: object, most: int | None = None) -> str:
+    """A user's text on one line. Past `most` characters its middle goes, as names often differ
+    only at one end."""
+    text = str(name)
+    if not text.isprintable():
+        text = "".join(map(_escaped, text))
+    if most is None or len(text) <= most:
+        return text
+    tail = (most - 3) // 3
+    return f"{text[: most - 3 - tail]}...{text[len(text) - tail :]}"
+
+
+def _escaped(character: str) -> str:
+    hidden = unicodedata.category(character) in _INVISIBLE and character not in _JOINERS
+    return ascii(character)[1:-1] if hidden else character

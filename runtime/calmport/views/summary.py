@@ -1,0 +1,168 @@
+"""The model card: what a model is, and where it stands between a GAM and its teacher."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from calmport.additive import Curve, Node, Path, walk
+from calmport.metrics import METRIC_NAMES
+from calmport.model import Model
+from calmport.record import Comparison
+from calmport.rules import describe_path
+from calmport.views.effects import by_importance
+from calmport.views.spelling import confidence, visible
+from calmport.views.units import score_display, shown, target_display, unit_of
+
+
+@dataclass(frozen=True)
+class Branch:
+    """One line of a partition's tree."""
+
+    depth: int
+    condition: str
+    rows: int
+    is_region: bool
+
+
+@dataclass(frozen=True)
+class Listing:
+    name: str
+    kind: str
+    importance: float
+    curves: int
+    depends_on: tuple[str, ...]
+    monotone: str | None
+    partition: tuple[Branch, ...]
+
+
+@dataclass(frozen=True)
+class Standing:
+    """Errors on the same rows; lower is better."""
+
+    metric: str
+    out_of_fold: bool
+    gam: float | None
+    calm: float
+    teacher: float | None
+    covered: float | None  # the share of the way from the GAM's error to the teacher's
+
+    @property
+    def verdict(self) -> str:
+        if self.gam is None or self.teacher is None:
+            return ""
+        if self.covered is None:
+            return "The teacher is no better than the GAM, so there is no distance to cover."
+        if self.covered < 0:
+            return (
+                "CALM covers none of the distance from the GAM to the teacher: it trails the GAM."
+            )
+        beyond = ": it beats the teacher" if self.covered > 1 else ""
+        return (
+            f"CALM covers {self.covered:.0%} of the distance from the GAM to the teacher{beyond}."
+        )
+
+
+@dataclass(frozen=True)
+class Card:
+    target: str
+    task: str
+    unit: str  # of the baseline and the importances
+    rows: int
+    method: str
+    baseline: float
+    curves: int
+    partitions: int
+    conditional_interactions: int
+    uncertainty: str
+    features: tuple[Listing, ...]  # most important first
+    standing: Standing | None
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def card(model: Model, comparison: Comparison | None = None) -> Card:
+    """`comparison` is one on the user's data; the default is the stored out-of-fold one."""
+    listings = tuple(_listing(model, index) for index in by_importance(model))
+    return Card(
+        target=model.training.target,
+        task=_task(model),
+        unit=unit_of(model),
+        rows=model.training.rows,
+        method=model.training.method,
+        baseline=shown(model.baseline, score_display(model.link, model.training)),
+        curves=sum(listing.curves for listing in listings),
+        partitions=sum(listing.curves > 1 for listing in listings),
+        conditional_interactions=model.full.n_interactions,
+        uncertainty=_uncertainty(model),
+        features=listings,
+        standing=standing(model, comparison),
+    )
+
+
+def standing(model: Model, comparison: Comparison | None = None) -> Standing | None:
+    errors = comparison or model.training.out_of_fold
+    if errors is None:
+        return None
+    scale = error_scale(model, errors.metric)
+    gam, teacher = (None if each is None else each * scale for each in (errors.gam, errors.teacher))
+    calm, covered = errors.calm * scale, None
+    if gam is not None and teacher is not None and teacher < gam:
+        covered = (gam - calm) / (gam - teacher)
+    return Standing(errors.metric, comparison is None, gam, calm, teacher, covered)
+
+
+def error_scale(model: Model, metric: str) -> float:
+    """RMSE is in the target's units and follows its display scale; deviances don't."""
+    in_target_units = metric == METRIC_NAMES["squared_error"]
+    return target_display(model.link, model.training).std if in_target_units else 1.0
+
+
+def _task(model: Model) -> str:
+    if model.classes is not None:
+        negative, positive = map(visible, model.classes)
+        return f"classification, {positive} against {negative}"
+    if model.link == "identity":
+        return "regression"
+    exposure = "" if model.exposure is None else f", per unit of {visible(model.exposure)}"
+    return f"{model.training.objective} regression with a log link{exposure}"
+
+
+def _uncertainty(model: Model) -> str:
+    calibration = model.calibration
+    if calibration is None:
+        return "none (not calibrated)"
+    level, folds = confidence(calibration.alpha), f"from {len(calibration.folds):,} folds"
+    if model.classes is not None:
+        how = "pooled over the classes" if calibration.pooled else "calibrated for each class"
+        text = f"{level} prediction sets {folds}, {how}"
+    else:
+        text = f"{level} {'adaptive ' if calibration.scales else ''}CV+ intervals {folds}"
+    if calibration.aggregate == "full":
+        return text
+    return f"{text}; the prediction is the folds' {calibration.aggregate}"
+
+
+def _listing(model: Model, index: int) -> Listing:
+    feature, term = model.features[index], model.full.terms[index]
+    return Listing(
+        name=feature.name,
+        kind="categorical" if feature.is_categorical else "numeric",
+        importance=term.importance * score_display(model.link, model.training).std,
+        curves=len(term.curves),
+        depends_on=tuple(model.features[other].name for other in term.conditioning_features),
+        monotone=dict(model.training.monotone).get(feature.name),
+        partition=tuple(_branches(model, term.root, ())),
+    )
+
+
+def _branches(model: Model, node: Node, path: Path) -> Iterator[Branch]:
+    if isinstance(node, Curve):
+        return
+    for right, child in ((False, node.left), (True, node.right)):
+        steps = (*path, (node.condition, right))
+        # Earlier tests of the same feature narrow this one: "7 <= hr < 20".
+        own = tuple(step for step in steps if step[0].feature == node.condition.feature)
+        rows = sum(int(curve.rows.sum()) for _, curve in walk(child) if curve.rows is not None)
+        yield Branch(len(path), describe_path(model.features, own), rows, isinstance(child, Curve))
+        yield from _branches(model, child, steps)
