@@ -1,21 +1,27 @@
 """Load a calmport model file and score it, with numpy alone."""
 
 from calmport.errors import InputError, MissingExtraError, ModelFileError, UnfamiliarValueWarning
+from calmport.evaluation import Evaluation, evaluate
 from calmport.format import FORMAT_VERSION
 from calmport.format.reading import load, loads
 from calmport.ledger import Ledger
 from calmport.model import Model
+from calmport.monotonicity import Audit, audit
 
 __version__ = "0.1.0"
 
 __all__ = [
     "FORMAT_VERSION",
+    "Audit",
+    "Evaluation",
     "InputError",
     "Ledger",
     "MissingExtraError",
     "Model",
     "ModelFileError",
     "UnfamiliarValueWarning",
+    "audit",
+    "evaluate",
     "load",
     "loads",
 ]

@@ -104,7 +104,10 @@ class Ensemble:
 
     def scores(self, columns: Sequence[Array]) -> Floats:
         """(members, rows)."""
-        slots = self.slots(columns)
+        return self.totals(self.slots(columns))
+
+    def totals(self, slots: Sequence[Ints]) -> Floats:
+        """The same from slots."""
         totals = np.empty((len(self.members), len(slots[0])))
         for member, total in enumerate(totals):
             total[:] = self.members[member].baseline

@@ -9,7 +9,7 @@ import string
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
-from math import nan
+from math import isinf, nan
 from typing import Any
 
 import numpy as np
@@ -70,6 +70,13 @@ def as_text(value: Any, column: str) -> str | None:
 def spell_number(number: float) -> str:
     """The shortest text that reads back as `number`, with no ".0" on a whole one."""
     return repr(float(number) + 0.0).removesuffix(".0")
+
+
+def json_value(value: Level | None) -> Level | None:
+    """A row's value for strict JSON, which has no number for an infinity."""
+    if isinstance(value, float) and isinf(value):
+        return "Infinity" if value > 0 else "-Infinity"
+    return value
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import numpy as np
 
 from calmport.additive import Floats, Ints
 from calmport.errors import InputError
-from calmport.features import Feature, as_number, as_text
+from calmport.features import Feature, as_number, as_text, json_value
 from calmport.links import Link
 from calmport.record import Training
 
@@ -82,9 +82,7 @@ def _line_dict(line: Line) -> dict[str, Any]:
     fields = asdict(line)
     if line.factor is None:
         del fields["factor"]
-    if isinstance(line.value, float) and not isfinite(line.value):
-        fields["value"] = "Infinity" if line.value > 0 else "-Infinity"
-    return fields
+    return fields | {"value": json_value(line.value)}
 
 
 def strongest(contributions: Floats, n: int, direction: str) -> Ints:

@@ -48,6 +48,13 @@ class Model:
     def baseline(self) -> float:
         return float(self.full.baseline)
 
+    @property
+    def predicting_members(self) -> list[Additive]:
+        """The models whose aggregate is the point prediction."""
+        if self.calibration is None or self.calibration.aggregate == "full":
+            return [self.full]
+        return [fold.model for fold in self.calibration.folds]
+
     @cached_property
     def rules(self) -> list[list[str]]:
         """Per feature, each region's rule in words."""
@@ -305,7 +312,7 @@ class Model:
             return self._full
         if not self.calibration.scales:
             return self._folds
-        return Ensemble(self.features, [fold.model for fold in self.calibration.folds])
+        return Ensemble(self.features, self.predicting_members)
 
     @cached_property
     def _full_row(self) -> RowScorer:

@@ -1,0 +1,69 @@
+"""Rows divided into a few labelled groups, by a column's values."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from calmport.additive import Floats, Ints
+from calmport.columns import distinct_values
+from calmport.features import Feature, as_text, is_missing, is_number
+
+# The groups' labels, and each row's position among them. A group may have no rows.
+Grouping: TypeAlias = tuple[list[str], Ints]
+
+MISSING = "(missing)"
+_MOST_NUMBERS = 31  # hours and days of the month still get a group each
+
+
+def by_fifth(values: Floats) -> Grouping:
+    """Five ranges with as equal a number of rows as ties allow, then the missing values."""
+    ordered = np.sort(values[~np.isnan(values)])
+    cuts = ordered[len(ordered) * np.arange(1, 5) // 5]
+    parts = np.split(ordered, ordered.searchsorted(cuts))
+    codes = np.where(np.isnan(values), 5, cuts.searchsorted(values, side="right"))
+    return [*_range_labels(parts), MISSING], codes
+
+
+def by_column(column: Any, feature: Feature) -> Grouping:
+    """A group per value, in order; by fifth if there are many and all are numbers.
+
+    Spellings that match one of the feature's levels are one group.
+    """
+    values, codes = distinct_values(column, feature.name)
+    if not feature.is_categorical and all(
+        is_number(value) or is_missing(value) for value in values
+    ):
+        numbers = np.array([np.nan if is_missing(v) else v for v in values], dtype=np.float64)
+        if len(np.unique(numbers[~np.isnan(numbers)])) > _MOST_NUMBERS:
+            return by_fifth(numbers[codes])
+    texts = [_label(value, feature) for value in values]
+    keys = {
+        text: (0, float(value)) if is_number(value) else (1, text)
+        for value, text in zip(values, texts, strict=True)
+        if text is not None
+    }
+    labels = sorted(keys, key=keys.__getitem__)
+    positions = {label: index for index, label in enumerate([*labels, None])}
+    return [*labels, MISSING], np.array([positions[text] for text in texts], dtype=np.intp)[codes]
+
+
+def _label(value: Any, feature: Feature) -> str | None:
+    if feature.levels and (slot := feature.level_slot(value)) < len(feature.levels):
+        return feature.level_names[slot]
+    return as_text(value, feature.name) if is_number(value) or is_missing(value) else str(value)
+
+
+def _range_labels(parts: list[Floats]) -> list[str]:
+    """The first and last value of each sorted part, with enough digits to tell the parts apart."""
+    ends = {float(part[end]) for part in parts if len(part) for end in (0, -1)}
+    starts = {float(part[0]) for part in parts if len(part)}
+    whole_digits = len(f"{max(map(abs, ends)):.0f}")
+    digits = next(
+        digits
+        for digits in range(min(max(4, whole_digits), 17), 18)
+        if len({f"{start:.{digits}g}" for start in starts}) == len(starts)
+    )
+    return [
+        " to ".join(dict.fromkeys(f"{part[end]:.{digits}g}" for end in (0, -1) if len(part)))
+        for part in parts
+    ]

@@ -1,0 +1,70 @@
+"""From slots back to rows that a person can read and score."""
+
+from collections.abc import Mapping, Sequence
+from itertools import count
+from math import inf, isfinite, nextafter
+
+import numpy as np
+
+from calmport.additive import Bools, Floats, Ints
+from calmport.features import Feature, Level
+from calmport.grid import Grid
+from calmport.model import Model
+
+
+class Specimens:
+    """Example values for the slots of a model's features, on the given grids."""
+
+    def __init__(self, model: Model, grids: Sequence[Grid]) -> None:
+        self._model, self._grids = model, grids
+        self._preferences = [self._preference(index) for index in range(len(grids))]
+        self._favourites = np.array([each.argmax() for each in self._preferences])
+        # Per feature, the kinds of slot that training met.
+        self.familiar = {index: each > -inf for index, each in enumerate(self._preferences)}
+
+    def typical_slots(self, allowed: Mapping[int, Bools]) -> Ints:
+        """Each feature's most ordinary slot among those allowed."""
+        slots = self._favourites.copy()
+        for index, mask in allowed.items():
+            if not mask[slots[index]]:
+                slots[index] = np.flatnonzero(mask)[self._preferences[index][mask].argmax()]
+        return slots
+
+    def row(self, slots: Ints) -> dict[str, Level | None]:
+        parts = zip(self._model.features, self._grids, slots.tolist(), strict=True)
+        row = {feature.name: _value(feature, grid.cuts, slot) for feature, grid, slot in parts}
+        return row if self._model.exposure is None else row | {self._model.exposure: 1.0}
+
+    def _preference(self, index: int) -> Floats:
+        """Higher for a commoner level, or a bin nearer the median."""
+        feature, term = self._model.features[index], self._model.full.terms[index]
+        counts = [curve.rows for curve in term.curves if curve.rows is not None]
+        rows = sum(counts, np.zeros(len(term.curves[0].scores)))
+        missing = -1e9 if feature.had_missing else -inf
+        if feature.is_categorical:
+            return np.append(rows[:-2], [missing, -inf])
+        median = np.cumsum(rows[:-1]).searchsorted(rows[:-1].sum() / 2)
+        return np.append(-np.abs(self._grids[index].slots_in(term.cuts)[:-1] - median), missing)
+
+
+def _value(feature: Feature, cuts: Floats, slot: int) -> Level | None:
+    if feature.levels is None:
+        return None if slot > len(cuts) else _inside(cuts, slot, feature.span or (0.0, 0.0))
+    if slot <= len(feature.levels):
+        return (*feature.levels, None)[slot]
+    others = (f"unseen{n or ''}" if feature.takes_text else -1.0 - n for n in count())
+    return next(other for other in others if feature.level_slot(other) == slot)
+
+
+def _inside(cuts: Floats, slot: int, span: tuple[float, float]) -> float:
+    """A short number in the bin, within the training range if the two overlap."""
+    low = float(cuts[slot - 1]) if slot else -inf
+    high = float(cuts[slot]) if slot < len(cuts) else inf
+    start, end = max(low, span[0]), min(nextafter(high, -inf), span[1])
+    if start > end:
+        start = low if isfinite(low) else high - 1
+        end = max(start, nextafter(high, -inf) if isfinite(high) else low + 1)
+    middle = start / 2 + end / 2
+    roundings = (float(f"{middle:.{digits}g}") for digits in range(1, 18))
+    shortest = next((each for each in roundings if start <= each <= end), start)
+    return min(shortest, nextafter(high, -inf))
