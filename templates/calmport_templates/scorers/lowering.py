@@ -1,0 +1,157 @@
+"""A model as the plain tables and rules that every template prints.
+
+A scorer first encodes a row: a number stays a number, and a level becomes its slot. Every curve
+keeps its own cuts, so a scorer is never larger than the model file.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import count
+
+import numpy as np
+
+from calmport import Model, additive
+from calmport.features import Feature
+from calmport.ledger import Label
+
+
+@dataclass(frozen=True)
+class Split:
+    """Moves a row from region `left` to region `right` if its value of `feature` goes right.
+
+    A row starts in region 0 and meets a term's splits in order, which walks the term's tree.
+    """
+
+    left: int
+    right: int
+    feature: int
+    threshold: float | None  # None for a categorical feature
+    missing_right: bool
+    right_slots: list[int]  # of a categorical feature, "missing" and "unseen" included
+
+
+@dataclass(frozen=True)
+class Term:
+    feature: Feature
+    cuts: list[float]
+    splits: list[Split]
+    curves: list[list[float]]  # per region, a score per slot
+    rules: list[str]  # per region; only the full-data model has them
+
+
+@dataclass(frozen=True)
+class Member:
+    """One additive model: the full-data one, a fold's, or a fold's scale."""
+
+    name: str
+    baseline: float
+    terms: list[Term]
+    floor: float | None = None  # of a scale
+
+
+@dataclass(frozen=True)
+class Plan:
+    content_hash: str
+    target: str
+    link: str
+    classes: tuple[Label, Label] | None
+    exposure: str | None
+    features: tuple[Feature, ...]
+    full: Member
+    folds: list[Member]  # empty for a bare model
+    scales: list[Member]  # one per fold if the intervals are adaptive
+    aggregate: str
+    alpha: float | None
+    # Per fold, largest first. A regressor has one table; a classifier has one per class, or just
+    # one if it pools them.
+    residuals: list[list[list[float]]]
+
+    @property
+    def members(self) -> list[Member]:
+        return [self.full, *self.folds, *self.scales]
+
+    @property
+    def inputs(self) -> list[str]:
+        names = [feature.name for feature in self.features]
+        return names if self.exposure is None else [*names, self.exposure]
+
+    @property
+    def has_intervals(self) -> bool:
+        return bool(self.folds) and self.classes is None
+
+    @property
+    def has_sets(self) -> bool:
+        return bool(self.folds) and self.classes is not None
+
+    @property
+    def is_jackknife(self) -> bool:
+        """With one residual a fold, sorting beats a selection from sorted lists."""
+        return self.has_intervals and all(len(values) == 1 for values in self.residuals[0])
+
+    @property
+    def example(self) -> dict[str, str | float]:
+        """A plausible row, for the usage example."""
+        row = {feature.name: _typical(feature) for feature in self.features}
+        return row if self.exposure is None else {**row, self.exposure: 1.0}
+
+
+def lower(model: Model) -> Plan:
+    def member(name: str, source: additive.Additive, floor: float | None = None) -> Member:
+        rules = model.rules if source is model.full else [[]] * len(model.features)
+        terms = [
+            _term(model.features, *each)
+            for each in zip(model.features, source.terms, rules, strict=True)
+        ]
+        return Member(name, float(source.baseline), terms, floor)
+
+    calibration = model.calibration
+    folds = list(enumerate(calibration.folds if calibration else (), 1))
+    tables = calibration.residuals[: 1 if calibration.pooled else 2] if calibration else []
+    return Plan(
+        content_hash=model.content_hash,
+        target=model.training.target,
+        link=model.link,
+        classes=model.classes,
+        exposure=model.exposure,
+        features=model.features,
+        full=member("full", model.full),
+        folds=[member(f"fold_{number}", fold.model) for number, fold in folds],
+        scales=[
+            member(f"scale_{number}", fold.scale.model, float(fold.scale.floor))
+            for number, fold in folds
+            if fold.scale is not None
+        ],
+        aggregate=calibration.aggregate if calibration else "full",
+        alpha=float(calibration.alpha) if calibration else None,
+        residuals=[[values[::-1].tolist() for values in table.lists] for table in tables],
+    )
+
+
+def _term(
+    features: Sequence[Feature], feature: Feature, term: additive.Term, rules: list[str]
+) -> Term:
+    splits = _splits(features, term.root, count())[1]
+    curves = [curve.scores.tolist() for curve in term.curves]
+    return Term(feature, term.cuts.tolist(), splits, curves, rules)
+
+
+def _splits(
+    features: Sequence[Feature], node: additive.Node, regions: Iterator[int]
+) -> tuple[int, list[Split]]:
+    """A subtree's first region, and its splits with each parent before its children."""
+    if isinstance(node, additive.Curve):
+        return next(regions), []
+    left, left_splits = _splits(features, node.left, regions)
+    right, right_splits = _splits(features, node.right, regions)
+    test = node.condition
+    levels = features[test.feature].levels
+    slots = np.flatnonzero(test.sides(np.empty(0), len(levels))).tolist() if levels else []
+    split = Split(left, right, int(test.feature), test.threshold, bool(test.missing_right), slots)
+    return left, [split, *left_splits, *right_splits]
+
+
+def _typical(feature: Feature) -> str | float:
+    if feature.levels is not None:
+        return feature.levels[0]
+    low, high = feature.span or (0.0, 0.0)
+    return float(f"{low / 2 + high / 2:.3g}")
