@@ -1,8 +1,10 @@
 """Columns out of any container, by duck typing, so that numpy stays the only dependency."""
 
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from operator import itemgetter
+from functools import lru_cache
+from operator import attrgetter, itemgetter
 from typing import Any
 
 import numpy as np
@@ -12,15 +14,21 @@ from calmport.errors import InputError
 from calmport.features import as_number
 
 _PLAIN_NUMBERS = {float, int, bool, np.float64, np.float32, np.int64, np.int32, type(None)}
+_ARROW_NUMBERS = ("int", "uint", "float", "double", "halffloat", "bool")
+_ARROW_LEVELS = ("string", "large_string", "dictionary", "int", "uint", "bool")
+_POLARS_LEVELS = ("String", "Categorical", "Enum", "Int", "UInt")
+_FEW_ROWS = 500  # below this, a library's own hashing costs more to start than it saves
 
 
 def library_of(container: Any) -> str:
-    """ "pandas", "polars" or "pyarrow" for their objects and subclasses, else ""."""
-    for kind in type(container).__mro__:
-        name = kind.__module__.partition(".")[0]
-        if name in ("pandas", "polars", "pyarrow"):
-            return name
-    return ""
+    """The name of pandas, polars or pyarrow for their objects and subclasses; else empty."""
+    return _library_of_type(type(container))
+
+
+@lru_cache(maxsize=256)
+def _library_of_type(kind: type) -> str:
+    packages = (base.__module__.partition(".")[0] for base in kind.__mro__)
+    return next((name for name in packages if name in _ENCODERS), "")
 
 
 @dataclass(frozen=True)
@@ -31,22 +39,25 @@ class Columns:
 
 
 def columns_of(table: Any) -> Columns:
-    library = library_of(table)
-    if library == "pyarrow" and hasattr(table, "column_names"):
-        return _named(table.column_names, table.column)
-    if library == "polars" and hasattr(table, "to_series"):
-        return _named(table.columns, table.to_series)
-    if library == "pandas" and hasattr(table, "columns"):
-        labels = table.columns.tolist()
-        return _named(labels, lambda index: table[labels[index]])
     if isinstance(table, Mapping):
         return _named(list(table), list(table.values()).__getitem__)
-    if isinstance(table, np.ndarray) and table.dtype.names:
-        fields = table.dtype.names
+    if isinstance(table, list | tuple) and table:
+        # Rows that know their names are never taken by position.
+        if hasattr(table[0], "keys"):
+            keys = list(table[0].keys())
+            return _named(keys, lambda index: _pick(table, keys[index], itemgetter))
+        if fields := getattr(table[0], "_fields", None):
+            return _named(fields, lambda index: _pick(table, fields[index], attrgetter))
+    if isinstance(table, np.ndarray) and (fields := table.dtype.names):
         return _named(fields, lambda index: table[fields[index]])
-    if isinstance(table, list | tuple) and table and isinstance(table[0], Mapping):
-        keys = list(table[0])
-        return _named(keys, lambda index: _pick(table, keys[index]))
+    library = library_of(table)
+    if library == "pyarrow" and hasattr(table, "column_names"):
+        return _named(table.schema.names, table.column)
+    if library == "polars" and hasattr(table, "to_series"):
+        return _named(table.columns, table.to_series)
+    if hasattr(type(table), "__array__") and hasattr(table, "columns"):
+        labels = list(table.columns)
+        return _named(labels, lambda index: table[labels[index]])
     return _positional(table)
 
 
@@ -54,14 +65,13 @@ def _named(names: Sequence[Any], get: Callable[[int], Any]) -> Columns:
     return Columns([str(name) for name in names], len(names), get)
 
 
-def _pick(rows: Sequence[Mapping[Any, Any]], key: Any) -> list[Any]:
+def _pick(rows: Sequence[Any], key: Any, getter: Callable[[Any], Any]) -> list[Any]:
+    cells: list[Any] = []
     try:
-        return list(map(itemgetter(key), rows))
-    except (KeyError, TypeError):
-        bad = next(
-            i for i, row in enumerate(rows) if not isinstance(row, Mapping) or key not in row
-        )
-        raise InputError(f"row {bad} lacks column {key!r}") from None
+        cells.extend(map(getter(key), rows))
+    except (LookupError, TypeError, AttributeError):
+        raise InputError(f"row {len(cells)} lacks column {key!r}") from None
+    return cells
 
 
 def _positional(table: Any) -> Columns:
@@ -85,15 +95,17 @@ def _unmasked(values: Any) -> Array:
 
 def _cells(column: Any, name: str) -> Array | list[Any]:
     """One column as a numeric array where it is one, else as a list of Python values."""
-    library = library_of(column)
     if isinstance(column, list | tuple | range):
-        return list(column)
-    if library == "pandas" and column.dtype.kind in "biuf":
-        if isinstance(column.dtype, np.dtype):
-            return np.asarray(column.values)
-        return np.asarray(column.to_numpy(dtype=np.float64, na_value=np.nan))
-    if library == "pyarrow" and hasattr(column.type, "index_type"):
+        return column if isinstance(column, list) else list(column)
+    library = library_of(column)
+    if library == "pandas":
+        column = getattr(column, "values", column)
+        if not isinstance(column, np.ndarray) and column.dtype.kind in "biuf":
+            return np.asarray(column.to_numpy(dtype=np.float64, na_value=np.nan))
+    if library == "pyarrow" and not str(getattr(column, "type", "")).startswith(_ARROW_NUMBERS):
         return list(column.to_pylist())
+    if library == "polars" and str(getattr(column, "dtype", "")).endswith("Int128"):
+        return list(column.to_list())  # numpy has no such type
     values = _unmasked(column)
     if values.ndim != 1:
         raise InputError(
@@ -103,11 +115,14 @@ def _cells(column: Any, name: str) -> Array | list[Any]:
     if values.dtype.kind in "mMc":
         what = "Complex data" if values.dtype.kind == "c" else "Dates and durations are"
         raise InputError(f"column {name!r} has type {values.dtype}. {what} not supported")
-    return values if values.dtype.kind in "biuf" else list(values.tolist())
+    return values if values.dtype.kind in "biuf" else values.tolist()
 
 
 def numbers_in(column: Any, name: str) -> Array:
     """The column in a numeric dtype, NaN where missing; not copied if it has one already."""
+    if _is_categorical(column):
+        values, codes = distinct_values(column, name)
+        return numbers_in(values, name).take(codes)
     cells = _cells(column, name)
     if isinstance(cells, np.ndarray):
         return cells
@@ -120,28 +135,69 @@ def numbers_in(column: Any, name: str) -> Array:
 
 
 def distinct_values(column: Any, name: str) -> tuple[list[Any], Ints]:
-    """`values` and `codes` such that row i holds `values[codes[i]]`."""
-    library = library_of(column)
-    if library == "pandas" and hasattr(column, "cat"):
-        return [*column.array.categories.tolist(), None], column.array.codes
-    if library == "pandas" and str(column.dtype).startswith(("str", "large_string")):
-        codes, values = column.array.factorize()
-        return [*values.tolist(), None], codes
-    if library == "polars" and str(column.dtype).startswith(("String", "Categorical", "Enum")):
-        text = column.cast(str)
-        values = text.drop_nulls().unique()
-        codes = text.replace_strict(values, np.arange(len(values)), default=-1)
-        return [*values.to_list(), None], codes.to_numpy().astype(np.intp)
-    if library == "pyarrow" and "string" in str(column.type):
-        whole = column.combine_chunks() if hasattr(column, "chunks") else column
-        encoded = whole.dictionary_encode()
-        codes = encoded.indices.cast("int64").fill_null(-1).to_numpy()
-        return [*encoded.dictionary.to_pylist(), None], codes
+    """`values` and `codes` such that row i holds `values[codes[i]]`. A code may be -1."""
+    encode = _ENCODERS.get(library_of(column))
+    if encode and (encoded := encode(column)):
+        return encoded
     cells = _cells(column, name)
     if isinstance(cells, np.ndarray):
         numbers, codes = np.unique(cells, return_inverse=True)
         return numbers.tolist(), codes
-    if not set(map(type, cells)) <= {str, float, type(None)}:
-        return cells, np.arange(len(cells))  # 1 and True hash alike, and a list not at all
-    index = {value: code for code, value in enumerate(dict.fromkeys(cells))}
+    return _python_codes(cells)
+
+
+def _is_categorical(column: Any) -> bool:
+    kind = getattr(column, "dtype", None) or getattr(column, "type", None)
+    return hasattr(kind, "ordered")
+
+
+def _python_codes(cells: list[Any]) -> tuple[list[Any], Ints]:
+    try:
+        index = {value: code for code, value in enumerate(dict.fromkeys(cells))}
+    except TypeError:
+        return cells, np.arange(len(cells))  # whoever reads the values names the faulty one
+    # True equals 1, but as text they differ.
+    if (0 in index or 1 in index) and not {bool, np.bool_}.isdisjoint(map(type, cells)):
+        return cells, np.arange(len(cells))
     return list(index), np.fromiter(map(index.__getitem__, cells), np.intp, len(cells))
+
+
+def _pandas_codes(column: Any) -> tuple[list[Any], Ints] | None:
+    array = getattr(column, "values", column)
+    if isinstance(array, np.ndarray):
+        return None
+    if len(array) < _FEW_ROWS:
+        return _python_codes(array.tolist())
+    if hasattr(array, "categories") and len(array.categories) <= len(array):
+        return [*array.categories.tolist(), None], array.codes
+    codes, values = array.factorize()
+    return [*values.tolist(), None], codes
+
+
+def _polars_codes(column: Any) -> tuple[list[Any], Ints] | None:
+    if not hasattr(column, "to_list"):
+        return None
+    if len(column) < _FEW_ROWS or not str(column.dtype).startswith(_POLARS_LEVELS):
+        return _python_codes(column.to_list())
+    values = column.unique().drop_nulls()
+    if column.dtype.is_integer():
+        codes = column.replace_strict(values, np.arange(len(values)), default=-1)
+    else:
+        levels = sys.modules["polars"].Enum(values.cast(str))
+        codes = column.cast(levels).to_physical().cast(int).fill_null(-1)
+    return [*values.to_list(), None], codes.to_numpy().astype(np.intp, copy=False)
+
+
+def _arrow_codes(column: Any) -> tuple[list[Any], Ints] | None:
+    kind = str(getattr(column, "type", ""))
+    if len(column) < _FEW_ROWS or not kind.startswith(_ARROW_LEVELS):
+        return _python_codes(column.to_pylist())
+    if not _is_categorical(column):
+        column = column.dictionary_encode()
+    whole = column.combine_chunks() if hasattr(column, "chunks") else column
+    codes = whole.indices.to_numpy(zero_copy_only=False)  # floats, if there are nulls
+    codes = np.nan_to_num(codes, nan=-1) if whole.null_count else codes
+    return [*whole.dictionary.to_pylist(), None], codes.astype(np.intp)
+
+
+_ENCODERS = {"pandas": _pandas_codes, "polars": _polars_codes, "pyarrow": _arrow_codes}

@@ -27,10 +27,10 @@ def loosen(text: str) -> str:
 
 
 def is_missing(value: Any) -> bool:
-    """True for None, NaN, and pandas' NA and NaT."""
+    """True for None, NaN, pandas' NA and NaT, and numpy's masked value."""
     if is_number(value):
         return bool(value != value)
-    return value is None or type(value).__name__ in ("NAType", "NaTType")
+    return value is None or type(value).__name__ in ("NAType", "NaTType", "MaskedConstant")
 
 
 def is_number(value: Any) -> bool:

@@ -1,6 +1,7 @@
 """Limits on a model, set well above real use. docs/format.md lists them."""
 
 MAX_FILE_BYTES = 256 * 2**20
+MAX_VALUES = 16_000_000  # counted as commas
 MAX_BRACKETS = 2_000_000  # opening ones: each costs the parser far more memory than a number
 MAX_FEATURES = 10_000
 MAX_LEVELS = 100_000

@@ -1,6 +1,8 @@
 """A JSON value that knows its path, so that every complaint can name it."""
 
+import sys
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from typing import Any, NoReturn, TypeVar
 
 import numpy as np
@@ -10,6 +12,8 @@ from calmport.errors import ModelFileError
 from calmport.limits import MAX_MAGNITUDE, MAX_TEXT_LENGTH
 
 T = TypeVar("T")
+
+ANY_FINITE = sys.float_info.max
 
 
 class Field:
@@ -22,8 +26,7 @@ class Field:
 
     def expect(self, holds: object, what: str) -> None:
         if not holds:
-            kinds: dict[type, str] = {dict: "an object", list: "a list"}
-            self.fail(f"must be {what}, not {kinds.get(type(self.value)) or f'{self.value!r:.60}'}")
+            raise self._mismatch(what)
 
     def only(self, *keys: str) -> "Field":
         """An object with no key but these."""
@@ -63,33 +66,33 @@ class Field:
         return str(self.value)
 
     def choice(self, options: Collection[str]) -> Any:
-        self.expect(
-            isinstance(self.value, str) and self.value in options, f"one of {', '.join(options)}"
-        )
+        known = isinstance(self.value, str) and self.value in options
+        self.expect(known, f"one of {', '.join(options)}")
         return self.value
 
     def number(self, largest: float = MAX_MAGNITUDE) -> float:
-        fits = type(self.value) in (float, int) and abs(self.value) <= largest
-        self.expect(fits, f"a finite number of size at most {largest:g}")
+        if not _fits(self.value, largest):
+            raise self._mismatch(_finite(largest))
         return float(self.value) + 0.0
 
+    def level(self, is_text: bool) -> str | float:
+        return self.text() if is_text else self.number(ANY_FINITE)
+
     def count(self) -> int:
-        self.expect(
-            0 <= self.number() <= 2**53 and self.value % 1 == 0, "a whole number, 0 or more"
-        )
+        whole = self.number(2.0**53) >= 0 and self.value % 1 == 0
+        self.expect(whole, "a whole number, 0 or more")
         return int(self.value)
 
     def numbers(self, least: int, most: int, largest: float = MAX_MAGNITUDE) -> Floats:
         self._sized(least, most)
-        if set(map(type, self.value)) <= {float}:
-            values = np.array(self.value, dtype=np.float64)
-            if (np.abs(values) <= largest).all():
-                return values + 0.0
-        # Whole numbers, or a fault whose place has to be found.
-        for index, item in enumerate(self.value):
-            if type(item) not in (float, int) or not abs(item) <= largest:
-                Field(item, f"{self.path}[{index}]").number(largest)
-        return np.array(self.value, dtype=np.float64) + 0.0
+        with suppress(OverflowError):
+            if set(map(type, self.value)) <= {float, int}:
+                values = np.array(self.value, dtype=np.float64)
+                if (np.abs(values) <= largest).all():
+                    return values + 0.0
+        # There is a fault, and its place has to be found.
+        index = next(i for i, item in enumerate(self.value) if not _fits(item, largest))
+        raise Field(self.value[index], f"{self.path}[{index}]")._mismatch(_finite(largest))
 
     def counts(self, length: int) -> Ints:
         values = self.numbers(length, length, 2.0**53)
@@ -101,6 +104,11 @@ class Field:
         if not holds.all():
             Field(None, f"{self.path}[{first + int(holds.argmin())}]").fail(problem)
 
+    def _mismatch(self, what: str) -> ModelFileError:
+        kinds: dict[type, str] = {dict: "an object", list: "a list"}
+        found = kinds.get(type(self.value)) or f"{self.value!r:.60}"
+        return ModelFileError(f"{self.path or 'the file'}: must be {what}, not {found}")
+
     def _sized(self, least: int, most: int) -> None:
         self.expect(isinstance(self.value, list), "a list")
         size = len(self.value)
@@ -110,3 +118,11 @@ class Field:
             self.fail(f"must have at least {least:,} items, not {size:,}")
         if size > most:
             self.fail(f"has {size:,} items; the limit is {most:,}")
+
+
+def _fits(value: Any, largest: float) -> bool:
+    return type(value) in (float, int) and abs(value) <= largest
+
+
+def _finite(largest: float) -> str:
+    return "a finite number" + ("" if largest == ANY_FINITE else f" of size at most {largest:g}")

@@ -9,7 +9,8 @@ from calmport.calibration import Calibration, Fold
 from calmport.features import Feature, Level
 from calmport.format import FORMAT_NAME, FORMAT_VERSION
 from calmport.format.hashing import content_hash
-from calmport.format.reading import check_size, from_document
+from calmport.format.parsing import check_size
+from calmport.format.reading import from_document
 from calmport.model import Model
 from calmport.record import Training
 
