@@ -1,7 +1,6 @@
 """Views as plain text. All but the user's own names is ASCII."""
 
 import sys
-import unicodedata
 from collections.abc import Iterator, Sequence
 from math import exp
 from typing import Any
@@ -10,9 +9,8 @@ from calmport.ledger import Ledger
 from calmport.model import Model
 from calmport.record import Comparison
 from calmport.views.prediction import Account, account, check_max_features, explain, factor_text
-from calmport.views.spelling import counted, decimals_for, figure, fixed, listed, visible
+from calmport.views.spelling import columns, counted, decimals_for, figure, fixed, listed, visible
 from calmport.views.summary import Card, Listing, Standing, card
-from calmport.views.units import target_display
 
 NAME_WIDTH = 40
 RULE_WIDTH = 120
@@ -61,9 +59,8 @@ def _facts(model: Model, view: Card) -> list[str]:
     ]
     score = "prediction" if model.link == "identity" else view.unit
     baseline = f"{figure(view.baseline)} (the average {score})"
-    if model.link == "log":
-        rate = exp(view.baseline) * target_display(model.link, model.training).std
-        baseline += f", a base rate of {figure(rate)}"
+    if view.base_rate is not None:
+        baseline += f", a base rate of {figure(view.base_rate)}"
     facts = [
         ("trained on", counted(view.rows, "row")),
         ("size", ", ".join(size)),
@@ -158,21 +155,15 @@ def _account(view: Account) -> str:
     rows.append(("rate" if rating else "sum", "", view.amount(view.score), rate, ""))
     cells = rows if rating else [(*row[:3], row[4]) for row in rows]
     *lines, total = _table(cells, "<<>><" if rating else "<<><")
-    return "\n".join([*lines, "-" * _width(total), total, "", *_table(view.outcome, "<<")])
+    return "\n".join([*lines, "-" * columns(total), total, "", *_table(view.outcome, "<<")])
 
 
 def _table(rows: Sequence[Cells], sides: str, indent: str = "") -> list[str]:
     """`sides` has "<" or ">" for each column."""
-    widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
+    widths = [max(map(columns, column)) for column in zip(*rows, strict=True)]
 
     def padded(cell: str, width: int, side: str) -> str:
-        space = " " * (width - _width(cell))
+        space = " " * (width - columns(cell))
         return cell + space if side == "<" else space + cell
 
     return [(indent + "  ".join(map(padded, row, widths, sides))).rstrip() for row in rows]
-
-
-def _width(text: str) -> int:
-    """Terminal columns: two for an East Asian character, none for a combining accent."""
-    wide = sum(unicodedata.east_asian_width(character) in "WF" for character in text)
-    return len(text) + wide - sum(unicodedata.combining(character) > 0 for character in text)

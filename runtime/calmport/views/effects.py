@@ -10,7 +10,7 @@ from calmport.additive import Bools, Curve, Floats, Ints, Path, Term, walk
 from calmport.features import Feature
 from calmport.ledger import Line
 from calmport.model import Model
-from calmport.views.spelling import reading
+from calmport.views.spelling import rounded_reading
 from calmport.views.units import score_display, shown
 
 STRIP_BARS = 48
@@ -58,6 +58,7 @@ class Switch:
 class Effect:
     feature: Feature
     importance: float
+    scale: float  # from a contribution in the model's units to one in these
     depends_on: tuple[str, ...]
     slots: Ints  # the curve's slot at each step of the axis
     edges: Floats  # around each step; level i stands at i
@@ -80,7 +81,7 @@ class Effect:
         """A note if the window leaves out some of the training range."""
         if self.window == (self.edges[0], self.edges[-1]):
             return ""
-        low, high = (reading(float(f"{edge:.6g}")) for edge in self.edges[[0, -1]])
+        low, high = map(rounded_reading, self.edges[[0, -1]].tolist())
         return f"rare values lie off the axis; all are within {low} to {high}"
 
     @property
@@ -135,6 +136,7 @@ def effect(model: Model, index: int) -> Effect:
     return Effect(
         feature=feature,
         importance=term.importance * scale,
+        scale=scale,
         depends_on=tuple(model.features[other].name for other in term.conditioning_features),
         slots=slots,
         edges=edges,

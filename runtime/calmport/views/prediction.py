@@ -23,6 +23,7 @@ from calmport.views.spelling import (
     listed,
     percent,
     reading,
+    rounded_reading,
     visible,
 )
 from calmport.views.units import level_name, score_display, score_unit, shown, target_display
@@ -52,6 +53,11 @@ class Account:
     interval: tuple[float, float] | None  # on the scale of the target
     score_interval: tuple[float, float] | None  # the same bounds on the scale of the score
     outcome: tuple[tuple[str, str], ...]  # (label, text): from the score to what is predicted
+
+    @property
+    def headline(self) -> int:
+        """Which line of the outcome is the prediction."""
+        return next(i for i, (label, _) in enumerate(self.outcome) if label.startswith("predicted"))
 
     def amount(self, value: float, sign: str = "") -> str:
         return fixed(value, self.decimals, sign)
@@ -149,8 +155,7 @@ def value_text(feature: Feature, line: Line) -> str:
         return f"{visible(given)} (unseen)"
     if feature.is_categorical:
         return visible(level_name(feature, line.value)) or '""'
-    value = shown(float(line.value), feature.display)
-    return reading(float(f"{value:.6g}") if abs(value) < 1e5 else round(value, 1))
+    return rounded_reading(shown(float(line.value), feature.display))
 
 
 def factor_text(contribution: float) -> str:
@@ -166,7 +171,7 @@ def _amounts(
     if ledger.link == "log":
         decimals = decimals_for([prediction or max(interval or [0.0])])
         if ledger.exposure is not None:
-            lines.append(("exposure", f"x {reading(float(f'{ledger.exposure:.6g}'))}"))
+            lines.append(("exposure", f"x {rounded_reading(ledger.exposure)}"))
         if display.mean:
             lines.append(("display offset", fixed(display.mean, decimals, "+")))
     lines.append((f"predicted {visible(ledger.training.target)}", fixed(prediction, decimals)))

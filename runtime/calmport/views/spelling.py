@@ -30,14 +30,19 @@ def fixed(value: float, decimals: int, sign: str = "") -> str:
     return f"{rounded:{sign},.{decimals}f}" if rounded else f"{0:.{decimals}f}"
 
 
-def figure(value: float, digits: int = SIGNIFICANT_DIGITS) -> str:
+def figure(value: float, digits: int = SIGNIFICANT_DIGITS, sign: str = "") -> str:
     """A number that stands alone."""
-    return fixed(value, decimals_for([value], digits))
+    return fixed(value, decimals_for([value], digits), sign)
 
 
 def reading(value: float) -> str:
     """A feature's value: no separators, as it may be a year or a code, and no float noise."""
     return f"{value + 0.0:.12g}"
+
+
+def rounded_reading(value: float) -> str:
+    """Six significant digits, or all those before the point."""
+    return reading(float(f"{value:.6g}") if abs(value) < 1e5 else round(value, 1))
 
 
 def percent(share: float) -> str:
@@ -74,6 +79,12 @@ def visible(name: object, most: int | None = None) -> str:
         return text
     tail = (most - 3) // 3
     return f"{text[: most - 3 - tail]}...{text[len(text) - tail :]}"
+
+
+def columns(text: str) -> int:
+    """Width on a terminal: two for an East Asian character, none for a combining accent."""
+    wide = sum(unicodedata.east_asian_width(character) in "WF" for character in text)
+    return len(text) + wide - sum(unicodedata.combining(character) > 0 for character in text)
 
 
 def _escaped(character: str) -> str:

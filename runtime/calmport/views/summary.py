@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
+from math import exp
 from typing import Any
 
 from calmport.additive import Curve, Node, Path, walk
@@ -70,6 +71,7 @@ class Card:
     rows: int
     method: str
     baseline: float
+    base_rate: float | None  # under a log link
     curves: int
     partitions: int
     conditional_interactions: int
@@ -84,6 +86,7 @@ class Card:
 def card(model: Model, comparison: Comparison | None = None) -> Card:
     """`comparison` is one on the user's data; the default is the stored out-of-fold one."""
     listings = tuple(_listing(model, index) for index in by_importance(model))
+    scale = target_display(model.link, model.training).std
     return Card(
         target=model.training.target,
         task=_task(model),
@@ -91,6 +94,7 @@ def card(model: Model, comparison: Comparison | None = None) -> Card:
         rows=model.training.rows,
         method=model.training.method,
         baseline=shown(model.baseline, score_display(model.link, model.training)),
+        base_rate=exp(model.baseline) * scale if model.link == "log" else None,
         curves=sum(listing.curves for listing in listings),
         partitions=sum(listing.curves > 1 for listing in listings),
         conditional_interactions=model.full.n_interactions,

@@ -3,11 +3,18 @@
 from typing import TypeVar
 
 from calmport.additive import Floats
-from calmport.features import Display, Feature
+from calmport.features import Display, Feature, Level
 from calmport.links import Link
 from calmport.model import Model
 from calmport.record import Training
-from calmport.views.spelling import visible
+from calmport.views.spelling import (
+    MOST_DECIMALS,
+    decimals_for,
+    fixed,
+    reading,
+    rounded_reading,
+    visible,
+)
 
 Numbers = TypeVar("Numbers", float, Floats)
 
@@ -36,6 +43,41 @@ def score_unit(link: Link, target: str, positive_class: object) -> str:
 
 def unit_of(model: Model) -> str:
     return score_unit(model.link, model.training.target, model.classes and model.classes[1])
+
+
+def contribution_words(model: Model) -> str:
+    """What a curve's height means."""
+    if model.link == "log":
+        return f"How each feature multiplies {visible(model.training.target)}"
+    return f"What each feature adds to {'the ' if model.classes else ''}{unit_of(model)}"
+
+
+def number_text(feature: Feature, value: float) -> str:
+    """A numeric feature's value, which a display scale leaves with no short exact form."""
+    if feature.display is None:
+        return reading(value)
+    return rounded_reading(shown(value, feature.display))
+
+
+def cell_text(value: Level | None, feature: Feature | None = None) -> str:
+    """A value of a row that was made up from the model. `feature` is None for an exposure."""
+    if value is None:
+        return "(missing)"
+    if feature is None or not feature.is_categorical:
+        return number_text(feature or Feature(""), float(value))
+    known = feature.level_slot(value) < len(feature.level_names)
+    return visible(level_name(feature, value)) if known else "(an unseen level)"
+
+
+def told_apart(model: Model, predictions: tuple[float, float]) -> tuple[str, str]:
+    """Two predictions, or probabilities, with enough digits to differ."""
+    display = Display(0.0, 100.0) if model.classes else target_display(model.link, model.training)
+    first, second = (shown(prediction, display) for prediction in predictions)
+    decimals = max(decimals_for([first, second]), decimals_for([first - second], 1))
+    unit = "%" if model.classes else ""
+    if decimals > MOST_DECIMALS:
+        return f"{first!r}{unit}", f"{second!r}{unit}"
+    return fixed(first, decimals) + unit, fixed(second, decimals) + unit
 
 
 def level_name(feature: Feature, value: object) -> str:

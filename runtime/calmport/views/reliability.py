@@ -1,0 +1,122 @@
+"""How far off a model was on rows it had not seen, and what each level of confidence costs."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from calmport.additive import Floats, Ints
+from calmport.calibration import Calibration
+from calmport.columns import numbers_in
+from calmport.evaluation import evaluate, wilson_interval
+from calmport.links import expected_value, probability
+from calmport.model import Model
+from calmport.order_statistic import rank
+from calmport.views.typical import typical_row
+from calmport.views.units import shown, target_display
+
+USUAL_ALPHAS = (0.5, 0.2, 0.1, 0.05, 0.01)
+BARS = 30
+MOST_GROUPS = 20
+FEWEST_IN_GROUP = 10  # so that no group's figures give away a row
+
+
+@dataclass(frozen=True, eq=False)
+class Histogram:
+    """Held-out errors. The last bar also holds everything beyond it."""
+
+    label: str | None  # for a classifier, the true class of these rows
+    edges: Floats
+    counts: Ints
+    median: float
+    ninth_decile: float
+
+
+@dataclass(frozen=True)
+class Level:
+    alpha: float
+    width: float | None  # of the typical row's interval
+    # Per class, the probability it needs to enter the set, if all folds agreed on a row's score.
+    needed: tuple[float, ...] = ()
+
+
+@dataclass(frozen=True)
+class Bucket:
+    """Rows with similar predictions."""
+
+    rows: int
+    predicted: float
+    actual: float
+    # The middle 80% of the actual values; for a classifier, a 95% interval for the share.
+    spread: tuple[float, float]
+
+
+def alphas(calibration: Calibration) -> list[float]:
+    return sorted({*USUAL_ALPHAS, calibration.alpha}, reverse=True)
+
+
+def residual_histograms(model: Model, calibration: Calibration) -> list[Histogram]:
+    """Absolute errors (over the expected error, if adaptive), or per class the probability that
+    its own rows were given."""
+    by_class = zip(*(fold.residuals for fold in calibration.folds), strict=True)
+    residuals = [np.concatenate(lists) for lists in by_class]
+    if model.classes is not None:
+        return [
+            _histogram(str(label), probability(-against), 1.0)
+            for label, against in zip(model.classes, residuals, strict=True)
+            if len(against)
+        ]
+    scale = 1.0 if calibration.scales else target_display(model.link, model.training).std
+    errors = residuals[0] * scale
+    return [_histogram(None, errors, float(np.quantile(errors, 0.99) or errors.max() or 1))]
+
+
+def levels(model: Model, calibration: Calibration) -> list[Level]:
+    if model.classes is not None:
+        return [Level(alpha, None, _needed(calibration, alpha)) for alpha in alphas(calibration)]
+    row, scale = typical_row(model), target_display(model.link, model.training).std
+    bounds = {alpha: model.interval_one(row, alpha) for alpha in alphas(calibration)}
+    return [Level(alpha, (upper - lower) * scale) for alpha, (lower, upper) in bounds.items()]
+
+
+def guaranteed_coverage(calibration: Calibration) -> float:
+    """The proven floor: 1 - 2 alpha, less the allowance for having fewer folds than rows."""
+    alpha, folds = calibration.alpha, len(calibration.folds)
+    rows = max(1, min(residuals.n for residuals in calibration.residuals))
+    allowance = min(
+        2 * (1 - alpha) * (folds - 1) / (rows + folds), (1 - folds / rows) / (folds + 1)
+    )
+    return max(0.0, 1 - 2 * alpha - max(0.0, allowance))
+
+
+def predicted_against_actual(model: Model, X: Any, y: Any) -> list[Bucket]:
+    """Equal groups of rows, from the lowest predictions to the highest."""
+    batch = model.read(X)
+    predicted = expected_value(model.link, model.decision_function(batch), batch.exposure)
+    n_groups = int(np.clip(len(batch) // (3 * FEWEST_IN_GROUP), 1, MOST_GROUPS))
+    cuts = np.quantile(predicted, np.arange(1, n_groups) / n_groups)
+    codes = np.searchsorted(cuts, predicted, side="right")
+    display = target_display(model.link, model.training)
+    actual = None if model.classes else shown(numbers_in(y, "y").astype(np.float64), display)
+    buckets = []
+    for group in evaluate(model, batch, y, by={"": codes}).by_column[""]:
+        if group.rows < FEWEST_IN_GROUP:
+            continue
+        means = shown(np.array([group.mean_predicted, group.mean_actual]), display).tolist()
+        if actual is None:
+            low, high = wilson_interval(round(means[1] * group.rows), group.rows)
+        else:
+            low, high = np.nanquantile(actual[codes == int(group.label)], [0.1, 0.9])
+        buckets.append(Bucket(group.rows, means[0], means[1], (float(low), float(high))))
+    return buckets
+
+
+def _histogram(label: str | None, values: Floats, reach: float) -> Histogram:
+    counts, edges = np.histogram(np.minimum(values, reach), BARS, (0, reach))
+    return Histogram(label, edges, counts, *np.quantile(values, [0.5, 0.9]).tolist())
+
+
+def _needed(calibration: Calibration, alpha: float) -> tuple[float, ...]:
+    no_shift = np.zeros((len(calibration.folds), 1))
+    limits = [each.kth_largest(rank(alpha, each.n), no_shift)[0] for each in calibration.residuals]
+    return tuple(0.0 if np.isinf(limit) else float(probability(-limit)) for limit in limits)

@@ -1,0 +1,106 @@
+"""The curves figure: which features, and where each one's panel goes."""
+
+from collections.abc import Sequence
+from math import ceil
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from calmport import InputError, Model, views
+from calmport.views.prediction import check_max_features
+from calmport.views.spelling import figure, visible
+from calmport.views.units import contribution_words
+from calmport_templates.plots.panel import Panel
+from calmport_templates.plots.sheet import MARGIN, Drawing, Sheet, heading_height, styled
+from calmport_templates.theme import Theme, as_theme
+from calmport_templates.ticks import padded
+
+SMALL_PANEL, LARGE_PANEL = (4.6, 1.9), (9.5, 3.6)  # whole width, and height of the curves
+INCHES_PER_LEVEL, WIDEST = 0.125, 34.0
+
+
+def plot_curves(
+    model: Model,
+    features: str | int | Sequence[str | int] | None = None,
+    *,
+    at: Any = None,
+    ncols: int = 3,
+    share_y: bool = False,
+    max_features: int = 12,
+    theme: Theme | str | None = None,
+    show_plot: bool = True,
+) -> Drawing | None:
+    """A panel per feature and a curve per region, with the row `at` marked on them.
+
+    `features` is a name or index (one large panel), a list of them, or None for the most
+    important. The axes returned are one `Axes` for a single feature, else a 2-D array.
+    """
+    if ncols < 1:
+        raise InputError(f"ncols must be at least 1, not {ncols}")
+    single = isinstance(features, str | Integral)
+    chosen = _chosen(model, [features] if single else features, max_features)
+    effects = [views.effect(model, index) for index in chosen]
+    ledger = None if at is None else model.ledger(views.one_row(model, at))
+    ncols = min(ncols, len(chosen))
+    width, height = LARGE_PANEL if ncols == 1 else SMALL_PANEL
+    if single:
+        width = min(WIDEST, max(width, 1.6 + INCHES_PER_LEVEL * len(effects[0].levels or ())))
+
+    colours = as_theme(theme)
+    with styled(colours):
+        panels = [
+            Panel(model, effect, ledger and ledger.lines[index], width, height, colours)
+            for index, effect in zip(chosen, effects, strict=True)
+        ]
+        if share_y:
+            lows, highs = zip(*(panel.extent for panel in panels), strict=True)
+            for panel in panels:
+                panel.limits = padded(min(lows), max(highs))
+        rows = [panels[start : start + ncols] for start in range(0, len(panels), ncols)]
+        heads = [max(panel.head for panel in row) for row in rows]
+        bodies = [max(panel.body for panel in row) for row in rows]
+        top = heading_height(2)
+        sheet = Sheet(ncols * width + MARGIN, top + sum(heads) + sum(bodies), colours)
+        sheet.heading(contribution_words(model), *_notes(model))
+
+        grid = np.empty((ceil(len(panels) / ncols), ncols), dtype=object)
+        for row, (own, head, body) in enumerate(zip(rows, heads, bodies, strict=True)):
+            for column, panel in enumerate(own):
+                shared = grid[0, 0] if share_y else None
+                grid[row, column] = panel.draw(sheet, column * width, top, head, shared)
+            for column in range(len(own), ncols):
+                grid[row, column] = sheet.axes(column * width, top, width, height)
+                grid[row, column].set_visible(False)
+            top += head + body
+    return sheet.finish(grid[0, 0] if single else grid, show_plot)
+
+
+def _chosen(model: Model, features: Any, max_features: int) -> list[int]:
+    check_max_features(max_features)
+    if features is None:
+        return views.by_importance(model)[:max_features]
+    names, chosen = model.feature_names, []
+    for feature in features:
+        if isinstance(feature, Integral) and 0 <= int(feature) < len(names):
+            chosen.append(int(feature))
+        elif feature in names:
+            chosen.append(names.index(feature))
+        else:
+            known = visible(", ".join(names), 200)
+            raise InputError(f"the model has no feature {feature!r}; it has {known}")
+    if not chosen:
+        raise InputError("features is empty; name at least one, or pass None")
+    return chosen
+
+
+def _notes(model: Model) -> tuple[str, str]:
+    card = views.card(model)
+    if card.base_rate is None:
+        sum_of_parts = f"The score is the baseline, {figure(card.baseline)}, plus one value"
+    else:
+        sum_of_parts = f"The rate is the base rate, {figure(card.base_rate)}, times one factor"
+    return (
+        f"{sum_of_parts} from each feature: that of the curve whose rule the row meets.",
+        "The bars under a panel show where the training rows are, one line of bars per curve.",
+    )

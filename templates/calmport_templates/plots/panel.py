@@ -1,0 +1,228 @@
+"""One feature's panel: its legend, curves, scores for missing values, and strip of rows."""
+
+from math import ceil, isfinite
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
+from matplotlib.lines import Line2D
+
+from calmport import Model
+from calmport.ledger import Line
+from calmport.views import Effect
+from calmport.views.prediction import factor_text, value_text
+from calmport.views.spelling import counted, figure, listed, visible
+from calmport_templates.plots.sheet import LINE, SMALL, Sheet, fitted, inches, mark, wrapped
+from calmport_templates.theme import Theme
+from calmport_templates.ticks import Ticks, number_ticks, padded, score_ticks
+
+LEFT, GAP, ASIDE = 0.75, 0.1, 0.5  # inches: the y labels, and the column for missing values
+NAME_SIZE, NAME_HEIGHT = 10, 0.24
+STRIP_LINE = 0.13
+LONGEST_LEVEL = 1.2
+MARKERS = "osD^vP"
+DASHES = ("-", "--", ":", "-.")  # for regions beyond the theme's colours
+FADED = 0.28
+
+
+class Panel:
+    """Measures its text first, as the figure's size depends on it, and draws later."""
+
+    def __init__(
+        self,
+        model: Model,
+        effect: Effect,
+        line: Line | None,
+        width: float,
+        height: float,
+        theme: Theme,
+    ) -> None:
+        self.link, self.effect, self.line, self.theme = model.link, effect, line, theme
+        self.width, self.height = width - LEFT - GAP - ASIDE, height
+        self.room = width - LEFT
+        self.place = None if line is None else effect.place(line)
+        self.score = 0.0 if line is None else line.contribution * effect.scale
+        self.extent = min(effect.extent[0], self.score), max(effect.extent[1], self.score)
+        self.limits = padded(*self.extent)
+        self.span = self._span()
+        self.labels = [
+            self._label(region.rule, f" ({counted(region.n, 'row')})") for region in effect.regions
+        ]
+        if effect.switches:
+            self.labels.append(self._label(f"switches the curve of {listed(effect.switched)}"))
+        self.ticks, self.upright = self._ticks()
+        self.strip = STRIP_LINE * min(max(len(effect.regions), 2), 8)
+        legend = sum(label.count("\n") + 1 for label in self.labels) * LINE
+        names = max(inches(text, SMALL) for _, text in self.ticks) if self.upright else LINE
+        self.head = NAME_HEIGHT + legend + 0.08
+        self.body = height + 0.05 + self.strip + names + (LINE if effect.cut_off else 0) + 0.35
+
+    def draw(self, sheet: Sheet, left: float, top: float, head: float, shared: Axes | None) -> Axes:
+        """`head` is the height of the tallest legend in this row of panels."""
+        left, top = left + LEFT, top + head
+        axes = sheet.axes(left, top, self.width, self.height, sharey=shared)
+        aside = sheet.axes(left + self.width + GAP, top, ASIDE - GAP, self.height, sharey=axes)
+        strip = sheet.axes(left, top + self.height + 0.05, self.width, self.strip, sharex=axes)
+        handles = self._curves(axes)
+        self._missing(aside)
+        self._strip(strip)
+        self._row(axes, aside)
+        for each in (axes, aside):
+            sheet.grid(each.yaxis)
+            each.axhline(0, color=self.theme.muted, linewidth=0.7, zorder=1)
+        mark(axes.yaxis, score_ticks(self.link, self.limits))
+        mark(strip.xaxis, self.ticks, rotation=90 if self.upright else 0)
+        axes.set(xlim=self.span, ylim=self.limits)
+        axes.tick_params(labelbottom=False)
+        aside.tick_params(labelleft=False)
+        axes.set_title(
+            self._title(),
+            y=1 + (head - NAME_HEIGHT + 0.05) / self.height,
+            x=0,
+            pad=0,
+            ha="left",
+            size=NAME_SIZE,
+            weight="bold",
+            color=self.theme.ink,
+        )
+        self._legend(axes, handles, head)
+        return axes
+
+    def _label(self, text: str, ending: str = "") -> str:
+        room = self.room - 0.45
+        lines = wrapped(text, room, SMALL)
+        if inches(lines[-1] + ending, SMALL) > room:
+            return "\n".join([*lines, ending.strip()])
+        return "\n".join(lines) + ending
+
+    def _span(self) -> tuple[float, float]:
+        low, high = self.effect.window
+        if self.effect.levels:
+            return low, high
+        if self.place is not None and isfinite(self.place):
+            reach = high - low  # a value further out than this is marked at the edge
+            low = max(min(low, self.place), low - reach)
+            high = min(max(high, self.place), high + reach)
+        return padded(low, high, 0.015)
+
+    def _ticks(self) -> tuple[Ticks, bool]:
+        """The x labels, and whether they must stand upright to fit."""
+        levels = self.effect.levels
+        if levels is None:
+            return number_ticks(self.span, 6 if self.width < 5 else 12), False
+        pitch = self.width / len(levels)
+        stride = ceil(0.115 / pitch)
+        ticks = [
+            (float(place), fitted(levels[place], max(LONGEST_LEVEL, pitch - 0.1), SMALL))
+            for place in range(0, len(levels), stride)
+        ]
+        return ticks, max(inches(text, SMALL) for _, text in ticks) > pitch * stride - 0.02
+
+    def _title(self) -> str:
+        if self.line is None:
+            return fitted(self.effect.name, self.room, NAME_SIZE, bold=True)
+        amount = figure(self.score, sign="+")
+        amount = f"×{factor_text(self.score)}" if self.link == "log" else amount
+        ending = f" = {visible(value_text(self.effect.feature, self.line), 20)}:  {amount}"
+        room = self.room - 0.1 - inches(ending, NAME_SIZE, bold=True)
+        return fitted(self.effect.name, room, NAME_SIZE, bold=True) + ending
+
+    def _alpha(self, region: int) -> float:
+        return 1.0 if self.line is None or self.line.region == region else FADED
+
+    def _dodge(self, region: int) -> float:
+        """Regions' marks stand side by side, so that equal ones don't hide each other."""
+        count = len(self.effect.regions)
+        return (region - (count - 1) / 2) * min(0.12, 0.6 / count)
+
+    def _curves(self, axes: Axes) -> list[Line2D]:
+        handles = []
+        for number, region in enumerate(self.effect.regions):
+            if self.effect.levels is None:
+                dashes = DASHES[number // len(self.theme.series) % len(DASHES)]
+                (curve,) = axes.plot(region.x, region.y, linestyle=dashes, linewidth=1.6)
+            else:
+                size = float(np.clip(72 * self.width / len(self.effect.levels) * 0.6, 2.5, 5.5))
+                marker = MARKERS[number % len(MARKERS)]
+                x = region.x + self._dodge(number)
+                (curve,) = axes.plot(x, region.y, linestyle="", marker=marker, markersize=size)
+            alpha = self._alpha(number)
+            curve.set(color=self.theme.colour(number), alpha=alpha, zorder=2 + alpha)
+            curve.set_label(region.rule)
+            handles.append(curve)
+        if switches := self.effect.switches:
+            axes.vlines(
+                [switch.x for switch in switches],
+                0,
+                1,
+                transform=axes.get_xaxis_transform(),
+                color=self.theme.muted,
+                linewidth=0.7,
+                linestyle=(0, (3, 2)),
+                alpha=1.0 if len(switches) < 12 else FADED,
+                zorder=1,
+            )
+            handles.append(Line2D([], [], color=self.theme.muted, linestyle="", marker="|", ms=9))
+        return handles
+
+    def _missing(self, aside: Axes) -> None:
+        """A hollow mark is a neutral score: training had no missing value in that region."""
+        for number, region in enumerate(self.effect.regions):
+            aside.plot(
+                self._dodge(number),
+                region.missing,
+                marker=MARKERS[number % len(MARKERS)] if self.effect.levels else "o",
+                markersize=4.5,
+                fillstyle="full" if region.missing_rows else "none",
+                color=self.theme.colour(number),
+                alpha=self._alpha(number),
+            )
+        aside.set_xlim(-0.5, 0.5)
+        unseen = self.line is not None and self.line.status == "unseen"
+        mark(aside.xaxis, [(0.0, "missing,\nunseen" if unseen else "missing")], size=SMALL - 1)
+
+    def _strip(self, axes: Axes) -> None:
+        strip, count = self.effect.strip, len(self.effect.regions)
+        inset = np.diff(strip.edges) * (0.15 if self.effect.levels else 0.04)
+        lefts, rights = strip.edges[:-1] + inset, strip.edges[1:] - inset
+        for number, heights in enumerate(strip.heights):
+            base = count - 1 - number
+            tops = base + np.maximum(0.88 * heights, 0.1)
+            bars = [
+                [(left, base), (left, top), (right, top), (right, base)]
+                for left, right, top in np.column_stack([lefts, rights, tops])[heights > 0]
+            ]
+            colour, alpha = self.theme.colour(number), 0.6 * self._alpha(number)
+            axes.add_collection(PolyCollection(bars, facecolor=colour, alpha=alpha, linewidth=0))
+        axes.set(ylim=(0, count))
+        mark(axes.yaxis, [(count / 2, "rows")], size=SMALL - 1)
+        axes.set_xlabel(self.effect.cut_off, size=SMALL - 1, color=self.theme.muted)
+
+    def _row(self, axes: Axes, aside: Axes) -> None:
+        if self.line is None:
+            return
+        dodge = self._dodge(self.line.region)
+        if self.place is None:
+            axes, x = aside, dodge
+        else:
+            x = self.place + dodge if self.effect.levels else np.clip(self.place, *self.span)
+        colour = self.theme.colour(self.line.region)
+        axes.scatter(
+            x, self.score, s=70, color=colour, edgecolors=self.theme.ink, zorder=5, clip_on=False
+        )
+
+    def _legend(self, axes: Axes, handles: list[Line2D], head: float) -> None:
+        legend = axes.legend(
+            handles,
+            ["-"] * len(handles),  # older matplotlib drops a label that starts with "_"
+            loc="upper left",
+            bbox_to_anchor=(0, 1 + (head - NAME_HEIGHT) / self.height),
+            fontsize=SMALL,
+            frameon=False,
+            borderpad=0,
+            borderaxespad=0,
+            handlelength=1.6,
+            labelspacing=0.4,
+        )
+        for text, label in zip(legend.get_texts(), self.labels, strict=True):
+            text.set(text=label, color=self.theme.muted)

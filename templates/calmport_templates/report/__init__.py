@@ -1,0 +1,105 @@
+"""The one-file HTML report. It loads nothing, and its calculator runs the JavaScript scorer."""
+
+import base64
+import gzip
+import hashlib
+from dataclasses import asdict
+from functools import cache, partial
+from math import inf
+from typing import TYPE_CHECKING, Any
+
+from calmport import InputError, Model, __version__, audit, views
+from calmport.errors import require_extra
+from calmport.monotonicity import Finding
+from calmport.views import reliability, spelling, units
+from calmport.views.prediction import factor_text
+from calmport.views.summary import error_scale
+from calmport.views.wording import plain_rule
+from calmport_templates.report import charts
+from calmport_templates.report.calculator import calculator_data, controls
+from calmport_templates.report.checks import check_on
+from calmport_templates.report.lookup import lookup_table
+from calmport_templates.scorers import generate
+from calmport_templates.theme import THEMES
+
+if TYPE_CHECKING:
+    import jinja2
+
+SCRIPTS = ("format.js", "readout.js", "calculator.js", "files.js")
+
+
+def render_report(model: Model, X: Any = None, y: Any = None) -> str:
+    """The page's text. With labelled rows it gains checks on them, but holds none of them."""
+    if (X is None) != (y is None):
+        raise InputError("X and y go together: give both to check the model on them, or neither")
+    check = None if X is None else check_on(model, X, y)
+    effects = {index: views.effect(model, index) for index in views.by_importance(model)}
+    panels = [charts.Panel(model, index, effect) for index, effect in effects.items()]
+    scripts = _scripts(model)
+    page = _environment().get_template("report.html.jinja")
+    return page.render(
+        model=model,
+        card=views.card(model),
+        panels=panels,
+        controls=controls(model, effects),
+        findings=_findings(model),
+        by_name={feature.name: feature for feature in model.features},
+        check=check,
+        calculator=calculator_data(model, panels),
+        scripts=scripts,
+        script_hashes=[_base64(hashlib.sha256(each.encode()).digest()) for each in scripts],
+        model_file=_packed(model.to_json().encode()),
+        lookup_file=_packed(lookup_table(model).encode("utf-8-sig")),  # Excel needs the mark
+        plain_rule=partial(plain_rule, model.features),
+        error_scale=partial(error_scale, model),
+        display=units.target_display(model.link, model.training),
+    )
+
+
+@cache
+def _environment() -> "jinja2.Environment":
+    require_extra("cli", "jinja2")
+    import jinja2
+
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__name__, "page"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    filters = ("confidence", "counted", "figure", "fixed", "listed", "percent", "visible")
+    environment.filters.update({name: getattr(spelling, name) for name in filters})
+    environment.filters.update(cell=units.cell_text, columns=spelling.columns, factor=factor_text)
+    environment.globals.update(
+        charts=charts,
+        reliability=reliability,
+        units=units,
+        decimals_for=spelling.decimals_for,
+        themes={name: asdict(theme) for name, theme in THEMES.items()},
+        inf=inf,
+        version=__version__,
+    )
+    return environment
+
+
+def _findings(model: Model) -> list[Finding]:
+    """Constrained features first, then by importance."""
+    importance = dict(zip(model.feature_names, model.importances(), strict=True))
+    return sorted(audit(model), key=lambda each: (not each.constraint, -importance[each.feature]))
+
+
+def _scripts(model: Model) -> list[str]:
+    """The scorer as `export` writes it, then the page's own code, each a module of its own."""
+    environment = _environment()
+    scorer = f"{generate(model, 'javascript')}\nglobalThis.scorer = {{ ledger }};\n"
+    return [scorer, "\n".join(environment.get_template(name).render() for name in SCRIPTS)]
+
+
+def _packed(content: bytes) -> str:
+    return _base64(gzip.compress(content, compresslevel=6, mtime=0))
+
+
+def _base64(content: bytes) -> str:
+    return base64.b64encode(content).decode()

@@ -1,0 +1,94 @@
+"""The calculator's inputs, and the values that the page's scripts read."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from math import floor, log10
+from typing import Any
+
+import numpy as np
+
+from calmport import Model
+from calmport.additive import Floats
+from calmport.features import Feature, Level, loosen
+from calmport.views import Effect
+from calmport.views.spelling import decimals_for, reading, visible
+from calmport.views.typical import typical_row
+from calmport.views.units import UNSCALED, score_display, shown, target_display
+from calmport_templates.report.charts import Panel
+
+
+@dataclass(frozen=True)
+class Control:
+    index: int
+    feature: Feature
+    start: str  # a number as it is typed, or the position of a level
+    step: str  # of the arrow keys
+
+
+def controls(model: Model, effects: Mapping[int, Effect]) -> list[Control]:
+    row = typical_row(model)
+    return [_control(index, effect, row[effect.name]) for index, effect in effects.items()]
+
+
+def calculator_data(model: Model, panels: Sequence[Panel]) -> dict[str, Any]:
+    """Strict JSON values. Those of curves serve the read-outs; only the scorer predicts."""
+    score = score_display(model.link, model.training)
+    reach = [bound for panel in panels for bound in panel.effect.extent]
+    return {
+        "link": model.link,
+        "classes": model.classes,
+        "classNames": [visible(label) for label in model.classes or ()],
+        "exposure": None if model.exposure in model.feature_names else model.exposure,
+        "scoreDisplay": vars(score),
+        "targetDisplay": vars(target_display(model.link, model.training)),
+        "decimals": decimals_for(reach) if model.link == "identity" else 3,
+        "features": [_feature(panel) for panel in sorted(panels, key=lambda each: each.index)],
+    }
+
+
+def _control(index: int, effect: Effect, value: Level) -> Control:
+    feature = effect.feature
+    if feature.is_categorical:
+        return Control(index, feature, str(feature.level_slot(value)), "")
+    start = shown(float(value), feature.display)
+    return Control(index, feature, reading(start), f"{_step(effect):g}")
+
+
+def _step(effect: Effect) -> float:
+    """A power of ten about as wide as a bin, and at least a thousandth of the axis."""
+    usual = max(float(np.median(np.diff(effect.edges))) * 2.01, np.ptp(effect.window) / 100)
+    return float(10.0 ** floor(log10(usual or 1)))
+
+
+def _feature(panel: Panel) -> dict[str, Any]:
+    effect, feature = panel.effect, panel.effect.feature
+    regions = [
+        {
+            "scores": _short(np.where(region.drawn, region.scores, np.nan), 5),
+            "rows": region.rows.tolist(),
+            "dodge": panel.dodge(number),
+        }
+        for number, region in enumerate(effect.regions)
+    ]
+    axis: dict[str, Any] = {"edges": _short(effect.edges, 12)}
+    if feature.levels is not None:
+        axis |= {"levels": feature.levels, "slots": effect.slots.tolist()}
+        axis |= {"unseen": _unseen_level(feature)}
+    return axis | {
+        "name": feature.name,
+        "display": vars(feature.display or UNSCALED),
+        "xLimits": panel.frame.x_limits,
+        "yLimits": panel.frame.y_limits,
+        "regions": regions,
+    }
+
+
+def _short(values: Floats, digits: int) -> list[float | None]:
+    return [float(f"{value:.{digits}g}") if value == value else None for value in values.tolist()]
+
+
+def _unseen_level(feature: Feature) -> Level:
+    levels = feature.levels or ()
+    taken = {loosen(level) if isinstance(level, str) else level for level in levels}
+    spare = (f"unseen {n}" if feature.takes_text else float(n) for n in range(len(levels) + 1))
+    return next(level for level in spare if level not in taken)

@@ -1,0 +1,58 @@
+"""The full-data model's curves as a look-up table, exact and in the model's own units."""
+
+import csv
+import io
+from collections.abc import Iterator
+from dataclasses import replace
+from math import exp
+
+from calmport import Model
+from calmport.additive import Term
+from calmport.features import Feature, Level
+from calmport.rules import region_rules
+
+HEADER = ("feature", "region", "rule", "kind", "at_least", "below", "level", "rows", "contribution")
+FORMULA_STARTS = ("=", "+", "-", "@")
+LONGEST_REPEATED_RULE = 300  # a longer one stands only on its region's first line
+
+Cells = tuple[Level, ...]
+
+
+def lookup_table(model: Model) -> str:
+    """CSV with a line per bin or level of each curve. A log link adds each line's factor."""
+    rating = model.link == "log"
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow((*HEADER, "factor") if rating else HEADER)
+    for *cells, score in _lines(model):
+        factor = [exp(float(score))] if rating else []
+        writer.writerow([*map(_inert, cells), score, *factor])
+    return text.getvalue()
+
+
+def _lines(model: Model) -> Iterator[Cells]:
+    yield "", "", "", "baseline", "", "", "", model.training.rows, model.baseline
+    unscaled = [replace(feature, display=None) for feature in model.features]
+    for feature, term in zip(model.features, model.full.terms, strict=True):
+        slots, rules = _slots(feature, term), region_rules(unscaled, term)
+        for region, (rule, curve) in enumerate(zip(rules, term.curves, strict=True)):
+            rows = [""] * len(slots) if curve.rows is None else curve.rows.tolist()
+            for slot, count, score in zip(slots, rows, curve.scores.tolist(), strict=True):
+                yield feature.name, region, rule, *slot, count, score
+                rule = rule if len(rule) <= LONGEST_REPEATED_RULE else ""
+
+
+def _slots(feature: Feature, term: Term) -> list[Cells]:
+    """Each slot's kind, at_least, below and level."""
+    missing, unseen = ("missing", "", "", ""), ("unseen", "", "", "")
+    if feature.levels is not None:
+        return [*(("level", "", "", level) for level in feature.levels), missing, unseen]
+    cuts = term.cuts.tolist()
+    ranges = zip(["", *cuts], [*cuts, ""], strict=True)
+    return [*(("range", low, high, "") for low, high in ranges), missing]
+
+
+def _inert(cell: Level) -> Level:
+    """A spreadsheet would run such text as a formula; a leading apostrophe keeps it text."""
+    runs = isinstance(cell, str) and cell.lstrip().startswith(FORMULA_STARTS)
+    return f"'{cell}" if runs else cell

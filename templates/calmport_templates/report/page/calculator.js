@@ -1,0 +1,133 @@
+// Reads the inputs, asks the generated scorer for a ledger, and shows it. Nothing here scores.
+
+const form = byId("calculator");
+const dots = page.features.map(() => element("i", "dot"));
+
+function numberIn(input) {
+  input.setAttribute("aria-invalid", input.validity.badInput);
+  if (input.validity.badInput) throw new Error(`${input.labels[0].textContent} is not a number`);
+  return input.value === "" ? null : Number(input.value);
+}
+
+function cellOf(feature, index) {
+  const input = byId(`input-${index}`);
+  if (feature.levels) {
+    if (input.value === "missing") return null;
+    return input.value === "unseen" ? feature.unseen : feature.levels[input.value];
+  }
+  const number = numberIn(input);
+  return number === null ? null : (number - feature.display.mean) / feature.display.std;
+}
+
+function currentLedger() {
+  // A Map, because a feature may be called "__proto__".
+  const row = new Map(page.features.map((each, index) => [each.name, cellOf(each, index)]));
+  if (page.exposure !== null) {
+    const exposure = numberIn(byId("exposure"));
+    if (exposure === null || exposure < 0) throw new Error("The exposure must be 0 or more");
+    row.set(page.exposure, exposure);
+  }
+  return scorer.ledger(row, byId("alpha") ? Number(byId("alpha").value) : undefined);
+}
+
+/** `data-value` keeps the scorer's own number, to the last digit. */
+function write(target, text, value) {
+  if (!target) return;
+  target.textContent = text;
+  target.dataset.value = JSON.stringify(value);
+}
+
+function showClass({ prediction, probability, prediction_set: set }) {
+  const nameOf = (label) => page.classNames[page.classes.indexOf(label)];
+  write(byId("prediction"), percent(probability), probability);
+  write(byId("label"), nameOf(prediction), prediction);
+  if (set) write(byId("range"), set.map(nameOf).join(" or ") || "neither class", set);
+}
+
+function showAmount({ prediction, interval }) {
+  const inUnits = (value) => shown(value, page.targetDisplay);
+  const decimals = page.link === "log" ? decimalsFor(inUnits(prediction)) : page.decimals;
+  write(byId("prediction"), fixed(inUnits(prediction), decimals), prediction);
+  if (!interval) return;
+  const bounds = () => interval.map((bound) => fixed(inUnits(bound), decimals)).join(" to ");
+  write(byId("range"), interval.includes(null) ? "unbounded" : bounds(), interval);
+}
+
+function showTotals({ baseline, adjustment, score }) {
+  const total = (value) =>
+    page.link === "log"
+      ? figure(Math.exp(value) * page.targetDisplay.std)
+      : fixed(shown(value, page.scoreDisplay), page.decimals);
+  write(byId("baseline"), total(baseline), baseline);
+  write(byId("score"), total(score), score);
+  if (adjustment === undefined) return;
+  write(byId("adjustment"), amount(adjustment * page.scoreDisplay.std), adjustment);
+}
+
+function showLine(line, index, largest) {
+  const row = byId(`line-${index}`);
+  const size = (50 * Math.abs(line.contribution)) / (largest || 1);
+  write(row.lastElementChild, amount(line.contribution * page.scoreDisplay.std), line.contribution);
+  row.lastElementChild.title = line.rule;
+  Object.assign(row.querySelector(".push i").style, {
+    width: `${size}%`,
+    marginLeft: `${line.contribution < 0 ? 50 - size : 50}%`,
+    background: line.contribution < 0 ? "var(--down)" : "var(--up)",
+  });
+}
+
+function showOnCurves({ value, status, region, contribution }, index) {
+  const feature = page.features[index];
+  const panel = byId(`feature-${index}`);
+  const score = contribution * page.scoreDisplay.std;
+  const { dodge } = feature.regions[region];
+  let left = 50 + 120 * dodge;
+  if (status === "ok") {
+    const slot = Number(byId(`input-${index}`).value);
+    const x = feature.levels ? feature.slots.indexOf(slot) + dodge : shown(value, feature.display);
+    left = percentAlong(x, feature.xLimits);
+  }
+  const dot = dots[index];
+  dot.className = `dot ${seriesOf(region)}`;
+  dot.style.left = `${left}%`;
+  dot.style.top = `${100 - percentAlong(score, feature.yLimits)}%`;
+  panel.querySelector(status === "ok" ? ".plot" : ".aside").append(dot);
+  panel.querySelector(".now").textContent = `${status === "ok" ? "" : `${status} `}${amount(score)}`;
+  for (const curve of panel.querySelectorAll("[data-region]")) {
+    curve.classList.toggle("idle", Number(curve.dataset.region) !== region);
+  }
+  panel.querySelectorAll(".legend li").forEach((rule, number) => {
+    rule.classList.toggle("active", number === region && feature.regions.length > 1);
+  });
+}
+
+/** No figure from the last good row may stay beside inputs that don't give it. */
+function showFault(message) {
+  byId("fault").textContent = message;
+  for (const target of form.querySelectorAll("[data-value]")) write(target, "–", null);
+  for (const bar of form.querySelectorAll(".push i")) bar.style.width = 0;
+  for (const now of document.querySelectorAll(".now")) now.textContent = "";
+  for (const dot of dots) dot.remove();
+}
+
+function update() {
+  let ledger;
+  try {
+    ledger = currentLedger();
+  } catch (error) {
+    return showFault(error.message);
+  }
+  byId("fault").textContent = "";
+  (page.classes ? showClass : showAmount)(ledger);
+  showTotals(ledger);
+  const largest = Math.max(...ledger.lines.map((line) => Math.abs(line.contribution)));
+  ledger.lines.forEach((line, index) => {
+    showLine(line, index, largest);
+    showOnCurves(line, index);
+  });
+}
+
+form.addEventListener("input", update);
+form.addEventListener("submit", (event) => event.preventDefault());
+form.addEventListener("reset", () => setTimeout(update)); // the event precedes the reset
+update();

@@ -1,0 +1,94 @@
+// The values under the pointer or the keyboard's cursor, one bin or level at a time.
+
+const readout = element("div", "readout");
+const cursor = element("i", "cursor");
+readout.setAttribute("aria-live", "polite");
+
+function stepAt({ edges }, x) {
+  const after = edges.findIndex((edge) => edge > x);
+  return clamp(after < 0 ? edges.length : after - 1, 0, edges.length - 2);
+}
+
+/** The part of a step that lies on the axis. */
+function visibleRange({ edges, xLimits }, step) {
+  return [edges[step], edges[step + 1]].map((edge) => clamp(edge, ...xLimits));
+}
+
+function stepName(index, step) {
+  const { edges, slots } = page.features[index];
+  if (slots) return byId(`input-${index}`).options[slots[step]].text;
+  const spell = (edge) => String(Math.abs(edge) < 1e5 ? Number(edge.toPrecision(6)) : edge);
+  const limits = [];
+  if (step > 0) limits.push(`at least ${spell(edges[step])}`);
+  if (step < edges.length - 2) limits.push(`below ${spell(edges[step + 1])}`);
+  return limits.join(", ") || "any value";
+}
+
+function showStep(index, plot, step) {
+  const feature = page.features[index];
+  const lines = feature.regions.map(({ scores, rows }, region) => {
+    const count = `${fixed(rows[step], 0)} ${rows[step] === 1 ? "row" : "rows"}`;
+    const value = scores[step] === null ? "" : `${amount(scores[step])} `;
+    const mark = element("i", "mark");
+    return element("div", seriesOf(region), mark, value, element("small", "", count));
+  });
+  const [low, high] = visibleRange(feature, step);
+  const left = percentAlong((low + high) / 2, feature.xLimits);
+  if (readout.parentNode !== plot) plot.append(cursor, readout);
+  readout.replaceChildren(element("b", "", stepName(index, step)), ...lines);
+  cursor.style.left = readout.style.left = `${left}%`;
+  readout.style.translate = `${-left}%`;
+}
+
+function hideStep() {
+  cursor.remove();
+  readout.remove();
+}
+
+/** The number with the fewest digits in a bin. */
+function roundest(low, high) {
+  for (let digits = 1; digits <= 12; digits++) {
+    const number = Number(((low + high) / 2).toPrecision(digits));
+    if (low <= 0 && 0 < high) return 0;
+    if (low <= number && number < high) return number;
+  }
+  return low;
+}
+
+function choose(index, step) {
+  const feature = page.features[index];
+  const input = byId(`input-${index}`);
+  input.value = feature.slots ? feature.slots[step] : roundest(...visibleRange(feature, step));
+  input.dispatchEvent(new Event("input", { bubbles: true }));
+}
+
+page.features.forEach((feature, index) => {
+  const plot = byId(`feature-${index}`).querySelector(".plot");
+  const last = feature.edges.length - 2;
+  const [low, high] = feature.xLimits;
+  let step = stepAt(feature, (low + high) / 2);
+
+  function point(event) {
+    const box = plot.getBoundingClientRect();
+    step = stepAt(feature, low + ((event.clientX - box.left) / box.width) * (high - low));
+    showStep(index, plot, step);
+  }
+  plot.addEventListener("pointermove", point);
+  plot.addEventListener("click", (event) => {
+    point(event);
+    choose(index, step);
+  });
+  plot.addEventListener("pointerleave", (event) => event.pointerType === "touch" || hideStep());
+  plot.addEventListener("focus", () => showStep(index, plot, step));
+  plot.addEventListener("blur", hideStep);
+  plot.addEventListener("keydown", (event) => {
+    const stride = event.shiftKey ? 10 : 1;
+    const moves = { ArrowLeft: step - stride, ArrowRight: step + stride, Home: 0, End: last };
+    if (event.key === "Enter") choose(index, step);
+    if (event.key === "Escape") hideStep();
+    if (!Object.hasOwn(moves, event.key)) return;
+    event.preventDefault();
+    step = clamp(moves[event.key], 0, last);
+    showStep(index, plot, step);
+  });
+});

@@ -1,0 +1,53 @@
+"""Where an axis is marked, and with what text. Plots and the report share these."""
+
+from math import ceil, exp, floor, log, log10
+
+from calmport.links import Link
+from calmport.views.spelling import fixed
+
+Ticks = list[tuple[float, str]]
+Limits = tuple[float, float]
+
+
+def padded(low: float, high: float, share: float = 0.08) -> Limits:
+    margin = (high - low) * share or abs(high) * share or 1.0
+    return low - margin, high + margin
+
+
+def number_ticks(limits: Limits, most: int = 6) -> Ticks:
+    """Round numbers; fewer of them when they are long."""
+    low, high = limits
+    if not high > low:
+        return []
+    power = floor(log10((high - low) / most))
+    multiple = next(each for each in (1, 2, 5, 10) if (high - low) / 10.0**power <= most * each)
+    step, decimals = multiple * 10.0**power, max(0, -power - (multiple == 10))
+    places = [count * step for count in range(ceil(low / step), floor(high / step) + 1)]
+    ticks = [(place, _tick_text(place, decimals, limits)) for place in places]
+    return ticks[::2] if len(ticks) > 4 and max(len(text) for _, text in ticks) > 7 else ticks
+
+
+def exponent_ticks(limits: Limits, prefix: str = "", most: int = 7) -> Ticks:
+    """For an axis of logarithms: round values of their exponential."""
+    low, high = max(limits[0], -600.0), min(limits[1], 600.0)
+    if high - low < log(4):
+        rounded = number_ticks((exp(low), exp(high)), most - 1)
+        return [(log(value), prefix + text) for value, text in rounded if value > 0]
+    powers = range(floor(low / log(10)), ceil(high / log(10)) + 1)
+    for multiples in ((1, 2, 5), (1, 3), (1,)):
+        values = [multiple * 10.0**power for power in powers for multiple in multiples]
+        values = [value for value in values if low <= log(value) <= high]
+        if len(values) <= most:
+            break
+    return [(log(value), f"{prefix}{value:,g}") for value in values[:: ceil(len(values) / most)]]
+
+
+def score_ticks(link: Link, limits: Limits) -> Ticks:
+    """A contribution's axis. Under a log link it reads as a factor."""
+    return exponent_ticks(limits, "×") if link == "log" else number_ticks(limits)
+
+
+def _tick_text(place: float, decimals: int, limits: Limits) -> str:
+    text = fixed(place, decimals) if place else "0"
+    is_year_sized = max(map(abs, limits)) < 10_000
+    return (text.replace(",", "") if is_year_sized else text).replace("-", "−")
