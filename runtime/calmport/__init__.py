@@ -7,6 +7,7 @@ from calmport.format.reading import load, loads
 from calmport.ledger import Ledger
 from calmport.model import Model
 from calmport.monotonicity import Audit, audit
+from calmport.spark import score_spark
 
 __version__ = "0.1.0"
 
@@ -24,4 +25,5 @@ __all__ = [
     "evaluate",
     "load",
     "loads",
+    "score_spark",
 ]

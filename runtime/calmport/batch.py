@@ -9,13 +9,14 @@ from typing import Any, Literal
 
 import numpy as np
 
-from calmport.additive import Array, Floats
+from calmport.additive import Array, Bools, Floats, Ints
 from calmport.columns import columns_of, distinct_values, numbers_in
 from calmport.errors import InputError, UnfamiliarValueWarning
 from calmport.features import Feature
 from calmport.limits import MAX_EXPOSURE
 
-Unfamiliar = Mapping[tuple[str, Literal["unseen", "missing"]], int]
+Surprise = Literal["unseen", "missing"]
+Unfamiliar = Mapping[tuple[str, Surprise], int]
 
 # Small enough that a block's slots and sums stay in the processor's cache.
 _BLOCK_ROWS = 8192
@@ -44,17 +45,24 @@ class Batch:
 
     def unfamiliar(self) -> Unfamiliar:
         """Row counts of unseen levels, and of missing values where training had none."""
-        counts: Counter[tuple[str, Literal["unseen", "missing"]]] = Counter()
+        counts = {key: int(np.count_nonzero(rows)) for key, rows in self._unfamiliar_rows()}
+        return {key: count for key, count in counts.items() if count}
+
+    def unfamiliar_per_row(self) -> Ints:
+        """How many such values each row has."""
+        counts = np.zeros(len(self), dtype=np.intp)
+        for _, rows in self._unfamiliar_rows():
+            counts += rows
+        return counts
+
+    def _unfamiliar_rows(self) -> Iterator[tuple[tuple[str, Surprise], Bools]]:
         for feature, column in zip(self.features, self.columns, strict=True):
             if feature.levels is not None:
-                missing = len(feature.levels)
-                if column.max(initial=0) >= missing:
-                    counts[feature.name, "unseen"] = int(np.count_nonzero(column > missing))
-                    if not feature.had_missing:
-                        counts[feature.name, "missing"] = int(np.count_nonzero(column == missing))
+                yield (feature.name, "unseen"), column > len(feature.levels)
+                if not feature.had_missing:
+                    yield (feature.name, "missing"), column == len(feature.levels)
             elif column.dtype.kind == "f" and not feature.had_missing:
-                counts[feature.name, "missing"] = int(np.count_nonzero(np.isnan(column)))
-        return +counts
+                yield (feature.name, "missing"), np.isnan(column)
 
 
 def read_batch(table: Any, features: tuple[Feature, ...], exposure: str | None = None) -> Batch:
@@ -88,15 +96,20 @@ def select_columns(table: Any, names: Sequence[str], by_position: bool = True) -
                 f"the array has {source.count} columns, but the model takes {len(names)}"
             )
         return [source.get(index) for index in range(source.count)]
-    positions = {name: index for index, name in enumerate(source.names)}
+    return [source.get(position) for position in positions_of(names, source.names)]
+
+
+def positions_of(names: Sequence[str], header: Sequence[str]) -> list[int]:
+    """Where each name is in the header, which has to hold it just once."""
+    positions = {name: index for index, name in enumerate(header)}
     if absent := [name for name in names if name not in positions]:
         raise absent_columns(absent)
-    if len(positions) < source.count:
-        counts = Counter(source.names)
+    if len(positions) < len(header):
+        counts = Counter(header)
         for name in names:
             if counts[name] > 1:
                 raise InputError(f"column {name!r} appears {counts[name]} times")
-    return [source.get(positions[name]) for name in names]
+    return [positions[name] for name in names]
 
 
 def _encode(feature: Feature, column: Any) -> Array:

@@ -3,8 +3,7 @@
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
-from operator import attrgetter, itemgetter
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -22,13 +21,11 @@ _FEW_ROWS = 500  # below this, a library's own hashing costs more to start than 
 
 def library_of(container: Any) -> str:
     """The name of pandas, polars or pyarrow for their objects and subclasses; else empty."""
-    return _library_of_type(type(container))
-
-
-@lru_cache(maxsize=256)
-def _library_of_type(kind: type) -> str:
-    packages = (base.__module__.partition(".")[0] for base in kind.__mro__)
-    return next((name for name in packages if name in _ENCODERS), "")
+    for kind in type(container).__mro__:
+        name = kind.__module__.partition(".")[0]
+        if name in _ENCODERS:
+            return name
+    return ""
 
 
 @dataclass(frozen=True)
@@ -45,11 +42,13 @@ def columns_of(table: Any) -> Columns:
         # Rows that know their names are never taken by position.
         if hasattr(table[0], "keys"):
             keys = list(table[0].keys())
-            return _named(keys, lambda index: _pick(table, keys[index], itemgetter))
-        if fields := getattr(table[0], "_fields", None):
-            return _named(fields, lambda index: _pick(table, fields[index], attrgetter))
-    if isinstance(table, np.ndarray) and (fields := table.dtype.names):
-        return _named(fields, lambda index: table[fields[index]])
+            return _named(keys, lambda index: _pick(table, keys[index]))
+        if hasattr(table[0], "asDict"):  # Spark's rows
+            return columns_of([row.asDict() for row in table])
+        if hasattr(table[0], "_asdict"):
+            return columns_of([row._asdict() for row in table])
+    if isinstance(table, np.ndarray) and table.dtype.names:
+        return columns_of({name: table[name] for name in table.dtype.names})
     library = library_of(table)
     if library == "pyarrow" and hasattr(table, "column_names"):
         return _named(table.schema.names, table.column)
@@ -65,11 +64,11 @@ def _named(names: Sequence[Any], get: Callable[[int], Any]) -> Columns:
     return Columns([str(name) for name in names], len(names), get)
 
 
-def _pick(rows: Sequence[Any], key: Any, getter: Callable[[Any], Any]) -> list[Any]:
+def _pick(rows: Sequence[Any], key: Any) -> list[Any]:
     cells: list[Any] = []
     try:
-        cells.extend(map(getter(key), rows))
-    except (LookupError, TypeError, AttributeError):
+        cells.extend(map(itemgetter(key), rows))
+    except (LookupError, TypeError):
         raise InputError(f"row {len(cells)} lacks column {key!r}") from None
     return cells
 

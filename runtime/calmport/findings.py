@@ -1,11 +1,11 @@
 """Evaluations and audits as plain text."""
 
-from collections.abc import Callable, Sequence
-from math import isfinite
+from collections.abc import Callable
 
 from calmport.evaluation import Evaluation, Group
 from calmport.features import Level, spell_number
 from calmport.monotonicity import Audit, Evidence, Finding
+from calmport.views.spelling import confidence, counted, figure, listed, percent, visible
 
 _MOST_GROUPS = 40
 _MOST_VALUES = 20
@@ -13,7 +13,7 @@ _MOST_VALUES = 20
 
 def evaluation_text(evaluation: Evaluation) -> str:
     overall, positive = evaluation.overall, evaluation.positive_class
-    heading = f"{evaluation.target}: {overall.rows:,} labelled rows"
+    heading = f"{evaluation.target}: {counted(overall.rows, 'labelled row')}"
     if evaluation.unlabelled:
         heading += f" ({evaluation.unlabelled:,} with no label left out)"
     if positive is not None:
@@ -37,7 +37,7 @@ def evaluation_text(evaluation: Evaluation) -> str:
         ]
         if len(groups) > len(largest):
             table.append([f"  and {len(groups) - len(largest):,} smaller groups"])
-    lines = [_printable(heading), "", *_aligned(table, text_columns=1)]
+    lines = [visible(heading), "", *_aligned(table, text_columns=1)]
     if evaluation.alpha is not None:
         lines.append("")
         if any(evaluation.falls_short(group) for _, groups in sections[1:] for group in groups):
@@ -67,7 +67,7 @@ def _columns(evaluation: Evaluation) -> dict[str, Callable[[Group], str]]:
 
 def _coverage_verdict(evaluation: Evaluation, alpha: float) -> str:
     measured = f"Coverage is {_share(evaluation.overall.coverage)}"
-    target = f"the target of {100 * (1 - alpha):.6g}%"
+    target = f"the target of {confidence(alpha)}"
     if not evaluation.falls_short(evaluation.overall):
         return f"{measured}, which is not significantly below {target}."
     return (
@@ -82,12 +82,12 @@ def audit_text(audit: Audit) -> str:
     table = [["feature", "verdict", "constraint", "jumps in other features' regions"]]
     table += [[each.feature, each.verdict, _constraint(each), _jumps(each)] for each in audit]
     heading = f"The {audit.subject} as each numeric feature grows, over all possible rows"
-    lines = [heading, "", *_aligned(table, text_columns=4)]
+    lines = [visible(heading), "", *_aligned(table, text_columns=4)]
     if any(finding.verdict == "unproven" for finding in audit):
         lines += ["", "unproven: the search found neither a proof nor a pair of rows against it."]
     for finding in audit:
         if finding.verdict == "both" or finding.breaks_constraint:
-            lines += ["", _printable(finding.feature)]
+            lines += ["", visible(finding.feature)]
             for verb, evidence in (("rises", finding.rise), ("falls", finding.fall)):
                 lines += _evidence(finding.feature, verb, evidence) if evidence else []
     return "\n".join(lines)
@@ -98,7 +98,7 @@ def _constraint(finding: Finding) -> str:
 
 
 def _jumps(finding: Finding) -> str:
-    return f"{len(finding.jumps)} ({_listed(finding.switches)})" if finding.jumps else "0"
+    return f"{len(finding.jumps)} ({listed(finding.switches)})" if finding.jumps else "0"
 
 
 def _evidence(feature: str, verb: str, evidence: Evidence) -> list[str]:
@@ -107,12 +107,10 @@ def _evidence(feature: str, verb: str, evidence: Evidence) -> list[str]:
     step = f"{feature} goes from {_value(before[feature])} to {_value(after[feature])}"
     others = [f"{name} = {_value(value)}" for name, value in before.items() if name != feature]
     lines = [f"  {verb} from {old:.{digits}g} to {new:.{digits}g} as {step}"]
-    return [_printable(line) for line in lines + [f"    with {_listed(others)}"] * bool(others)]
-
-
-def _listed(items: Sequence[str]) -> str:
-    rest = f" and {len(items) - _MOST_VALUES:,} more" if len(items) > _MOST_VALUES else ""
-    return ", ".join(items[:_MOST_VALUES]) + rest
+    return [
+        visible(line)
+        for line in lines + [f"    with {listed(others, most=_MOST_VALUES)}"] * bool(others)
+    ]
 
 
 def _value(value: Level | None) -> str:
@@ -120,22 +118,16 @@ def _value(value: Level | None) -> str:
 
 
 def _figure(value: float | None) -> str:
-    if value is None or not isfinite(value):
-        return "-" if value is None else "infinite"
-    return f"{value:,.0f}" if 999.95 <= abs(value) < 1e15 else f"{value:#.4g}"
+    return "-" if value is None else figure(value)
 
 
 def _share(value: float | None) -> str:
-    return "-" if value is None else f"{value:.1%}"
-
-
-def _printable(text: str) -> str:
-    return "".join(each if each.isprintable() else repr(each)[1:-1] for each in text)
+    return "-" if value is None else percent(value)
 
 
 def _aligned(table: list[list[str]], text_columns: int) -> list[str]:
     """Rows as lines. The first columns go to the left and the others to the right."""
-    rows = [list(map(_printable, row)) for row in table]
+    rows = [list(map(visible, row)) for row in table]
     widths = [max(len(row[at]) for row in rows if len(row) > 1) for at in range(len(rows[0]))]
     return [
         "  ".join(

@@ -3,24 +3,23 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields
 from functools import cached_property
-from itertools import compress
-from math import exp
 from typing import Any
 
 import numpy as np
 
 from calmport.additive import Additive, Array, Bools, Floats, Ints
 from calmport.atomic import PathLike, write_text
-from calmport.batch import Batch, absent_columns, check_exposure, read_batch, warn_unfamiliar
+from calmport.batch import Batch, read_batch, warn_unfamiliar
 from calmport.calibration import Calibration, aggregate_folds
 from calmport.ensemble import Ensemble
 from calmport.errors import InputError
-from calmport.features import Feature, as_number
-from calmport.ledger import Label, Ledger, Line, read_cell
+from calmport.features import Feature
+from calmport.ledger import Label, Ledger
 from calmport.links import Link, expected_value, probability
-from calmport.order_statistic import bounds, bounds_one, check_alpha, plausible_classes
+from calmport.one_row import OneRow
+from calmport.order_statistic import bounds, check_alpha, plausible_classes
 from calmport.record import Training
-from calmport.row_scorer import Row, RowScorer
+from calmport.row_scorer import Row
 from calmport.rules import region_rules
 
 
@@ -43,6 +42,11 @@ class Model:
     @property
     def feature_names(self) -> list[str]:
         return [feature.name for feature in self.features]
+
+    @property
+    def input_names(self) -> list[str]:
+        """The columns that scoring reads: the features, then the exposure if there is one."""
+        return self.feature_names + ([] if self.exposure is None else [self.exposure])
 
     @property
     def baseline(self) -> float:
@@ -148,47 +152,37 @@ class Model:
 
     def predict_one(self, row: Row) -> Label:
         """The prediction for one mapping from feature names to values."""
-        score = self._score_one(row)
-        return score if self.link == "identity" else self._prediction(score, row)
+        return self._one.predict(row)
 
     def interval_one(self, row: Row, alpha: float | None = None) -> tuple[float, float]:
         """(lower, upper) for one mapping."""
-        return self._interval_one(row, self._alpha(alpha, classifier=False))
+        return self._one.interval(row, self._alpha(alpha, classifier=False))
 
     def ledger(self, row: Row, alpha: float | None = None) -> Ledger:
         """Why one mapping gets its prediction. Printable, and has `to_dict` and `reasons`."""
-        slots = self._full_row.slots(row, warn=False)
-        lines = tuple(
-            self._line(i, entry, row) for i, entry in enumerate(self._full_row.entries(slots))
-        )
-        full_score = self._full_row.scores(slots)[0]
-        score = self._score_one(row, warn=False)
-        exposure = self._exposure_of(row)
-        extras: dict[str, Any] = {}
-        if self._point is not self._full:
-            extras.update(adjustment=score - full_score)
-        if self.link == "log":
-            extras.update(
-                base_rate=exp(self.baseline),
-                exposure=None if exposure is None else float(exposure[0]),
-            )
-        if self.classes is not None:
-            extras.update(
-                positive_class=self.classes[1], probability=float(probability(np.array([score]))[0])
-            )
         if self.calibration is not None or alpha is not None:
-            extras.update(self._uncertainty(row, self._alpha(alpha, self.classes is not None)))
-        prediction = self._prediction(score, row)
-        return Ledger(
-            self.link,
-            self.baseline,
-            lines,
-            score,
-            prediction,
-            self.features,
-            self.training,
-            **extras,
-        )
+            alpha = self._alpha(alpha, classifier=self.classes is not None)
+        return self._one.ledger(row, alpha)
+
+    def print_summary(self, *, max_features: int = 20) -> None:
+        """Print the model card."""
+        from calmport import text
+
+        text.show(text.model_card(self, max_features=max_features))
+
+    def print_prediction(
+        self, x: Any, alpha: float | None = None, *, max_features: int = 10
+    ) -> None:
+        """Print the ledger of one row: a mapping, a Series, a flat array or a one-row table."""
+        from calmport import text
+
+        text.show(text.prediction_text(self, x, alpha, max_features))
+
+    def curves(self) -> dict[str, list[dict[str, Any]]]:
+        """The curves as arrays, per feature and region."""
+        from calmport import views
+
+        return views.curves(self)
 
     # The four methods below are all the batch arithmetic; a native model replaces them.
 
@@ -227,41 +221,6 @@ class Model:
 
         return _by_block(np.empty((len(batch), 2), dtype=bool), batch, self._folds, plausible)
 
-    def _score_one(self, row: Row, warn: bool = True) -> float:
-        scorer = self._point_row
-        scores = scorer.scores(scorer.slots(row, warn))
-        return scores[0] if len(scores) == 1 else float(self._aggregate(np.array(scores)))
-
-    def _prediction(self, score: float, row: Row) -> Label:
-        if self.classes is not None:
-            return self.classes[score > 0]
-        return float(expected_value(self.link, np.array([score]), self._exposure_of(row))[0])
-
-    def _interval_one(self, row: Row, alpha: float, warn: bool = True) -> tuple[float, float]:
-        calibration, scorer = self._calibrated, self._folds_row
-        scores = scorer.scores(scorer.slots(row, warn))
-        centres, widths = scores[: len(calibration.folds)], scores[len(calibration.folds) :]
-        scales = [max(w, scale.floor) for w, scale in zip(widths, calibration.scales, strict=True)]
-        if self.link == "log":
-            centres = expected_value(self.link, np.array(centres), self._exposure_of(row)).tolist()
-        lower, upper = bounds_one(calibration.residuals[0], alpha, centres, scales)
-        return (max(0.0, lower) if self.link == "log" else lower), upper
-
-    def _uncertainty(self, row: Row, alpha: float) -> dict[str, Any]:
-        if self.classes is None:
-            return {"alpha": alpha, "interval": self._interval_one(row, alpha, warn=False)}
-        scores = self._folds_row.scores(self._folds_row.slots(row, warn=False))
-        kept = plausible_classes(self._calibrated.residuals, alpha, np.array([scores]).T)[0]
-        return {"alpha": alpha, "prediction_set": tuple(compress(self.classes, kept))}
-
-    def _line(self, index: int, entry: tuple[int, float], row: Row) -> Line:
-        feature, (region, contribution) = self.features[index], entry
-        value, status = read_cell(feature, row[feature.name])
-        factor = exp(contribution) if self.link == "log" else None
-        return Line(
-            feature.name, value, status, region, self.rules[index][region], contribution, factor
-        )
-
     def _batch(self, X: Any) -> Batch:
         batch = self.read(X)
         if batch is not X:
@@ -281,15 +240,6 @@ class Model:
             )
         trained = self._calibrated.alpha
         return trained if alpha is None else check_alpha(alpha)
-
-    def _exposure_of(self, row: Row) -> Floats | None:
-        if self.exposure is None:
-            return None
-        if self.exposure not in row:
-            raise absent_columns([self.exposure])
-        return check_exposure(
-            np.array([as_number(row[self.exposure], self.exposure)]), self.exposure
-        )
 
     @property
     def _calibrated(self) -> Calibration:
@@ -315,16 +265,8 @@ class Model:
         return Ensemble(self.features, self.predicting_members)
 
     @cached_property
-    def _full_row(self) -> RowScorer:
-        return RowScorer(self._full)
-
-    @cached_property
-    def _point_row(self) -> RowScorer:
-        return self._full_row if self._point is self._full else RowScorer(self._point)
-
-    @cached_property
-    def _folds_row(self) -> RowScorer:
-        return RowScorer(self._folds)
+    def _one(self) -> OneRow:
+        return OneRow(self)
 
     def __getstate__(self) -> dict[str, Any]:
         return {each.name: getattr(self, each.name) for each in fields(self)}

@@ -137,7 +137,7 @@ def test_strict_json_with_no_intervals_or_infinite_ones(folds):
     result = calmport.evaluate(model, labelled(model), "y", by=["shop"])
     assert json.loads(json.dumps(result.to_dict(), allow_nan=False)) == result.to_dict()
     assert result.to_dict()["overall"].get("width", "absent") == (None if folds else "absent")
-    assert ("infinite" in str(result)) == bool(folds)
+    assert ("infinity" in str(result)) == bool(folds)
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ import subprocess
 import sys
 from dataclasses import replace
 from importlib.resources import files
+from pathlib import Path
 
 import jsonschema
 import pytest
@@ -79,6 +80,13 @@ def test_the_hash_is_as_documented_and_survives_reformatting(text):
     for encoding in ("utf-8", "utf-8-sig", "utf-16"):
         assert calmport.loads(reformatted.encode(encoding)).to_json() == text
     assert calmport.loads("\ufeff" + text).content_hash == stored
+
+
+def test_the_example_in_the_manual():
+    page = (Path(__file__).parents[2] / "docs" / "format.md").read_text(encoding="utf-8")
+    text = page.split("```json")[1].split("```")[0]
+    VALIDATOR.validate(json.loads(text))
+    assert calmport.loads(text).predict_one({"size": 60, "area": "city"}) == 1400
 
 
 CURVE = {"scores": [0], "missing": 0, "rows": {"counts": [0], "missing": 0}, "importance": 0}

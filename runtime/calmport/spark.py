@@ -1,0 +1,75 @@
+"""Scoring a Spark DataFrame. Executors need this package and Spark's Arrow support alone."""
+
+from collections.abc import Iterator
+from functools import lru_cache, partial
+from typing import TYPE_CHECKING, Any
+
+from calmport.additive import Array
+from calmport.batch import Batch, positions_of
+from calmport.errors import InputError
+from calmport.format.reading import loads
+from calmport.model import Model
+from calmport.outputs import ledger_columns, prediction_columns
+
+if TYPE_CHECKING:
+    from pyspark import Broadcast
+    from pyspark.sql import DataFrame
+
+_SPARK_TYPES = {"f": "double", "i": "long", "b": "boolean", "U": "string", "O": "string"}
+
+# A Python worker outlives its task, so it reads each model once.
+_cached_loads = lru_cache(maxsize=4)(loads)
+
+
+def score_spark(
+    model: Model,
+    frame: "DataFrame",
+    *,
+    alpha: float | None = None,
+    ledger: bool = False,
+    prefix: str = "",
+) -> "DataFrame":
+    """The frame with the columns of `calmport score` added, each name after `prefix`.
+
+    A last column, `unfamiliar`, counts the row's unseen levels and its missing values in columns
+    that had none in training. Absent and clashing columns are reported here; faulty cells only
+    when Spark runs the job.
+    """
+    from pyspark.sql.types import StructType
+
+    inputs = frame.columns
+    positions = positions_of(model.input_names, inputs)
+    no_rows = _outputs(model, model.read([]), alpha, ledger)
+    added = {prefix + name: _SPARK_TYPES[values.dtype.kind] for name, values in no_rows.items()}
+    taken = {name.lower() for name in inputs}  # Spark ignores case in names
+    if clash := next((name for name in added if name.lower() in taken), None):
+        raise InputError(f"the frame has a column {clash!r} already; pass a prefix")
+    # Names go by position in between, since Spark would parse dots and backticks in them.
+    plain = frame.toDF(*(f"_{index}" for index in range(len(inputs))))
+    schema = StructType(list(plain.schema.fields))
+    for kind in added.values():
+        schema.add(f"_{len(schema)}", kind)
+    text = frame.sparkSession.sparkContext.broadcast(model.to_json())
+    score = partial(_score_partition, text, positions, alpha, ledger)
+    return plain.mapInArrow(score, schema).toDF(*inputs, *added)
+
+
+def _score_partition(
+    text: "Broadcast[str]",
+    positions: list[int],
+    alpha: float | None,
+    ledger: bool,
+    tables: Iterator[Any],
+) -> Iterator[Any]:
+    model = _cached_loads(text.value)
+    for table in tables:
+        batch = model.read(dict(zip(model.input_names, map(table.column, positions), strict=True)))
+        columns = [*table.columns, *_outputs(model, batch, alpha, ledger).values()]
+        yield table.from_arrays(columns, names=[f"_{index}" for index in range(len(columns))])
+
+
+def _outputs(model: Model, batch: Batch, alpha: float | None, ledger: bool) -> dict[str, Array]:
+    columns = prediction_columns(model, batch, alpha)
+    if ledger:
+        columns |= ledger_columns(model, batch)
+    return columns | {"unfamiliar": batch.unfamiliar_per_row()}
