@@ -2,14 +2,13 @@
 
 import sys
 
-from calmport.errors import MissingExtraError, require_extra
+INTERRUPTED = 130  # what shells expect after Ctrl-C
 
 
 def main() -> None:
     try:
-        require_extra("cli", "click")
-    except MissingExtraError as error:
-        sys.exit(f"Error: {error}")
-    from calmport_cli.group import calmport
+        from calmport_cli.process import run
 
-    calmport(prog_name="calmport")
+        run()
+    except KeyboardInterrupt:
+        sys.exit(INTERRUPTED)

@@ -1,12 +1,15 @@
 """The command group: it loads a command when asked for it, and turns faults into one line."""
 
-import errno
+import os
+import sys
 from importlib import import_module
 from typing import Any
 
 import click
 
 from calmport import InputError, MissingExtraError, ModelFileError, __version__
+from calmport_cli import INTERRUPTED
+from calmport_cli.messages import note
 
 COMMANDS = ["train", "score", "explain", "show", "export", "report", "verify", "evaluate", "audit"]
 
@@ -24,14 +27,30 @@ class Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            result = super().invoke(ctx)
+            sys.stdout.flush()
         except (InputError, ModelFileError, MissingExtraError) as error:
             raise click.ClickException(str(error)) from None
+        except MemoryError:
+            raise click.ClickException("there is not enough memory for this job") from None
+        except KeyboardInterrupt:
+            note("\nInterrupted.")
+            ctx.exit(INTERRUPTED)
         except OSError as error:
-            if error.errno == errno.EPIPE:
-                raise  # click ends quietly
+            _drop_unwritten_output()
+            if isinstance(error, BrokenPipeError):
+                ctx.exit(0)  # the reader has all that it wants
             place = f"{error.filename}: " if error.filename else ""
             raise click.ClickException(f"{place}{error.strerror or error}") from None
+        return result
+
+
+def _drop_unwritten_output() -> None:
+    """Python would try to write it again at exit, and complain."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})

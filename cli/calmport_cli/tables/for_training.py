@@ -1,0 +1,230 @@
+"""A data file as features and a target, with a line for each thing that was decided."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+import pyarrow.compute as pc
+
+from calmport import InputError
+from calmport.additive import Array, Bools, Floats
+from calmport.limits import MAX_FEATURES
+from calmport_cli.messages import listed
+from calmport_cli.tables import Layout
+from calmport_cli.tables.cells import Column, as_text, flags, present
+from calmport_cli.tables.kinds import Kind, is_identifier, is_numeric_date, kind_of, reason_to_skip
+from calmport_cli.tables.levels import merge_spellings, read_levels
+from calmport_cli.tables.reading import TableReader
+
+_EXACT_WHOLE_NUMBERS = 2**53
+
+
+@dataclass(frozen=True)
+class Roles:
+    """What the options say about columns."""
+
+    target: str
+    group: str | None = None
+    weight: str | None = None
+    exposure: str | None = None
+    date: str | None = None
+    features: tuple[str, ...] = ()
+    drop: tuple[str, ...] = ()
+    categorical: tuple[str, ...] = ()
+    numeric: tuple[str, ...] = ()
+    level_case: str | None = None
+
+
+@dataclass(frozen=True)
+class _LeftOut:
+    reason: str
+
+
+@dataclass
+class TrainingTable:
+    """Holds only the rows that have a target, which `labelled` marks among the file's."""
+
+    X: pd.DataFrame  # the features, then the exposure
+    y: pd.Series
+    labelled: Bools
+    groups: Array | None = None
+    weights: Floats | None = None
+    exposure: str | None = None
+    dates: list[Column] = field(default_factory=list)  # text, a date type or numbers
+    left_out: dict[str, str] = field(default_factory=dict)
+
+
+class TrainingReader:
+    def __init__(self, path: str, layout: Layout, roles: Roles) -> None:
+        self.roles = roles
+        special = [roles.target, roles.group, roles.weight, roles.exposure, roles.date]
+        self.table = TableReader(path, layout, [name for name in special if name], None)
+        self.block = self.table.whole()
+        if len(self.block.columns) > MAX_FEATURES + len(special) and not roles.features:
+            raise InputError(
+                f"a model takes up to {MAX_FEATURES:,} features; pick some with --features"
+            )
+        self.categorical, self.numeric = map(self.names, (roles.categorical, roles.numeric))
+        self.asked_for = {*self.names(roles.features), *self.categorical, *self.numeric}
+        self.dates: list[Column] = []
+
+    def names(self, typed: tuple[str, ...]) -> list[str]:
+        """The file's spelling of names from the command line."""
+        return [column.name for column in self.block.pick(typed).values()]
+
+    def read(self) -> TrainingTable:
+        target = self.table.without_missing(self.block.named[self.roles.target])
+        labelled = _has_label(target)
+        if not labelled.any():
+            raise InputError(f"{self.table.source} has no row with a value of {target.name!r}")
+        # Blanking the other rows keeps each row's number for messages.
+        columns = [self.table.without_missing(c).blanked(~labelled) for c in self.block.columns]
+        target = target.blanked(~labelled)
+        left_out = self._left_out_by_options()
+        kinds = [kind_of(column) for column in columns]
+        amounts = self._special_names(self.roles.target, self.roles.weight, self.roles.exposure)
+        unread = {*left_out, *self.categorical}.difference(amounts)
+        numeric = (
+            column for column, kind in zip(columns, kinds, strict=True) if kind is Kind.NUMBER
+        )
+        self.table.numbers.settle([column for column in numeric if column.name not in unread])
+        y = pd.Series(self._target(target)[labelled], name=target.name)
+        features = {}
+        for position, (column, kind) in enumerate(zip(columns, kinds, strict=True), 1):
+            if kind is Kind.DATE:
+                self.dates.append(column)
+            if column.name in left_out:
+                continue
+            values = self._feature(column, kind) if column.name else _LeftOut("it has no name")
+            if isinstance(values, _LeftOut):
+                left_out[column.name or f"column {position}"] = values.reason
+            elif column.name in features:
+                raise InputError(f"column {column.name!r} appears twice in {self.table.source}")
+            else:
+                features[column.name] = values[labelled]
+        del left_out[target.name]
+        if not features:
+            reasons = "; ".join(f"{name!r}: {why}" for name, why in list(left_out.items())[:5])
+            raise InputError(
+                f"no column is left to predict {target.name!r} from"
+                + (f" ({reasons}). --features names the ones to use" if reasons else "")
+            )
+        table = TrainingTable(pd.DataFrame(features), y, labelled, left_out=left_out)
+        self._add_special_columns(table)
+        return table
+
+    def _add_special_columns(self, table: TrainingTable) -> None:
+        roles, named, labelled = self.roles, self.block.named, table.labelled
+        if roles.exposure:
+            table.exposure = named[roles.exposure].name
+            exposure = self.table.amounts(named[roles.exposure], "exposure", labelled)
+            table.X[table.exposure] = exposure[labelled]
+        if roles.weight:
+            table.weights = self.table.amounts(named[roles.weight], "weight", labelled)[labelled]
+        if roles.group:
+            column = self.table.without_missing(named[roles.group])
+            groups = merge_spellings(read_levels(column), column.name, roles.level_case).codes
+            if (unplaced := labelled & (groups < 0)).any():
+                raise column.reject(unplaced, "leaves the row without a group")
+            table.groups = groups[labelled]
+        table.dates = [self.table.without_missing(named[roles.date])] if roles.date else self.dates
+
+    def _special_names(self, *typed: str | None) -> list[str]:
+        return [self.block.named[name].name for name in typed if name]
+
+    def _left_out_by_options(self) -> dict[str, str]:
+        roles = self.roles
+        reasons: dict[str, str] = {}
+        for role in ("target", "exposure", "weight", "group"):
+            for name in self._special_names(getattr(roles, role)):
+                if role == "group" and name in self.asked_for and name not in reasons:
+                    continue
+                if name in reasons or name in self.asked_for:
+                    other = reasons.get(name, "it is named as a feature")
+                    raise InputError(f"column {name!r} cannot be the {role}, as {other}")
+                reasons[name] = f"it is the {role}"
+        dropped = self.names(roles.drop)
+        if both := sorted(self.asked_for.intersection(dropped)):
+            raise InputError(f"{listed(both)} cannot be both dropped and used")
+        if both := sorted(set(self.categorical).intersection(self.numeric)):
+            raise InputError(f"{listed(both)} cannot be both categorical and numeric")
+        for column in self.block.columns:
+            if column.name in dropped:
+                reasons.setdefault(column.name, "--drop names it")
+            elif roles.features and column.name not in self.asked_for:
+                reasons.setdefault(column.name, "--features does not name it")
+        return reasons
+
+    def _target(self, column: Column) -> Array | pd.Categorical:
+        kind = kind_of(column)
+        if kind is Kind.BOOLEAN:
+            return _truths(column).to_numpy(dtype=bool, na_value=False)
+        if kind is Kind.TEXT or (kind is Kind.CODE and len(read_levels(column).categories) <= 2):
+            return merge_spellings(read_levels(column), column.name, self.roles.level_case)
+        values = self.table.numbers.read(column)
+        if np.isinf(values).any():
+            raise column.reject(np.isinf(values), "cannot be a target, as it is infinite")
+        return values
+
+    def _feature(self, column: Column, kind: Kind) -> "Array | pd.Categorical | _LeftOut":
+        name, asked_for = column.name, column.name in self.asked_for
+        if name in self.numeric:
+            return self.table.numbers.read(column)
+        if name in self.categorical and kind is not Kind.BOOLEAN:
+            return self._categories(column, kind)
+        if kind is Kind.EMPTY:
+            return _LeftOut("it is empty")
+        if kind is Kind.BOOLEAN:
+            return _truths(column)
+        if kind is Kind.WITH_UNIT:
+            raise column.reject(
+                flags(present(column.cells).is_valid()),
+                "is a number with a unit; remove the units, or give --categorical or --drop",
+            )
+        if kind is Kind.NUMBER:
+            return self._measurements(column, asked_for)
+        if kind in (Kind.DATE, Kind.OTHER) and not asked_for:
+            return _LeftOut(f"it holds {'dates' if kind is Kind.DATE else column.cells.type}")
+        levels = read_levels(column)
+        rows = int(levels.notna().sum())
+        if not asked_for and is_identifier(name, len(levels.categories), rows):
+            return _LeftOut("it looks like an identifier")
+        return merge_spellings(levels, name, self.roles.level_case)
+
+    def _measurements(self, column: Column, asked_for: bool) -> Floats | _LeftOut:
+        remedy = "; mend it, or see --missing, --categorical and --drop"
+        values = self.table.numbers.read(column, remedy)
+        known = values[~np.isnan(values)]
+        if not len(known):
+            return _LeftOut("it is empty")
+        if is_numeric_date(column.name, known):
+            self.dates.append(column)
+            return values if asked_for else _LeftOut("it holds dates")
+        reason = None if asked_for else reason_to_skip(column.name, known, len(values))
+        return _LeftOut(reason) if reason else values
+
+    def _categories(self, column: Column, kind: Kind) -> pd.Categorical:
+        """Levels that match by value if all are numbers, so that 1 and 1.0 are one."""
+        if kind is Kind.NUMBER:
+            text = present(as_text(column.cells))
+            numbers = self.table.numbers.parse(text) if column.is_text else text.cast("float64")
+            exact = pc.all(pc.less(pc.abs(numbers), _EXACT_WHOLE_NUMBERS)).as_py()
+            if exact and numbers.null_count == text.null_count:
+                return pd.Categorical(numbers.to_numpy(zero_copy_only=False))
+        return merge_spellings(read_levels(column), column.name, self.roles.level_case)
+
+
+def _truths(column: Column) -> pd.arrays.BooleanArray:
+    words = pc.ascii_lower(present(as_text(column.cells)))
+    return pd.arrays.BooleanArray(flags(pc.equal(words, "true")), flags(words.is_null()))
+
+
+def _has_label(target: Column) -> Bools:
+    """A word such as "None" is a class only where it is one of just two."""
+    text = as_text(target.cells)
+    known = flags(present(text).is_valid())
+    if kind_of(target) is Kind.TEXT:
+        levels = read_levels(target)
+        if len({level.casefold() for level in levels.categories}) == 2:
+            return np.asarray(levels.notna())
+    return known

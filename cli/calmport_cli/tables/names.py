@@ -1,0 +1,78 @@
+"""Finding the header row, and the wanted columns in it."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Sequence
+
+from calmport import InputError
+from calmport_cli.messages import listed
+
+HEADER_WITHIN_ROWS = 50
+
+
+def fold(text: str) -> str:
+    """One spelling for texts that differ in letter case, spacing or how accents are stored."""
+    return " ".join(unicodedata.normalize("NFC", text.casefold()).split()).strip('"')
+
+
+def _fold_name(name: str) -> str:
+    return fold(re.sub("[_-]", " ", name)) or name
+
+
+def candidates(header: Sequence[str], wanted: Sequence[str]) -> dict[str, list[int]]:
+    """Per wanted name, the columns that have just that name or, failing that, a like one."""
+    exact, alike = defaultdict(list), defaultdict(list)
+    taken = set(wanted)
+    for index, name in enumerate(header):
+        spelling = name if name in taken else name.strip()
+        if spelling in taken:
+            exact[spelling].append(index)
+        else:
+            alike[_fold_name(name)].append(index)
+    return {name: exact.get(name) or alike.get(_fold_name(name), []) for name in wanted}
+
+
+def locate(header: Sequence[str], wanted: Sequence[str], source: str) -> dict[str, int]:
+    """The position of each wanted column."""
+    found = candidates(header, wanted)
+    if absent := [name for name, positions in found.items() if not positions]:
+        raise InputError(
+            f"{source} lacks column{'s' if len(absent) > 1 else ''} {listed(absent)}; "
+            f"its header has {listed(header, 15)}"
+        )
+    for name, positions in found.items():
+        if len(positions) > 1:
+            twins = listed([header[index] for index in positions])
+            raise InputError(f"column {name!r} appears {len(positions)} times in {source}: {twins}")
+    return {name: positions[0] for name, positions in found.items()}
+
+
+def locate_typed(header: Sequence[str], typed: Sequence[str], source: str) -> dict[str, int]:
+    """The same for names from the command line, where "a,b" is two unless a column has it."""
+    found = candidates(header, typed)
+    names = [
+        part
+        for name in typed
+        for part in ([name] if found[name] else map(str.strip, name.split(",")))
+    ]
+    return locate(header, names, source)
+
+
+def count_named(row: Sequence[str], wanted: Sequence[str]) -> int:
+    return sum(map(bool, candidates(row, wanted).values()))
+
+
+def header_row(rows: Sequence[Sequence[str]], wanted: Sequence[str], source: str) -> int:
+    """The first row that names the most wanted columns. What stands above it is a title."""
+    widths = [sum(bool(cell.strip()) for cell in row) for row in rows]
+    if not any(widths):
+        raise InputError(f"{source} is empty")
+    widest, best, best_rank = max(widths), 0, (-1, False)
+    for index, row in enumerate(rows):
+        rank = (count_named(row, wanted), 2 * widths[index] > widest)
+        if rank == (len(set(wanted)), True):
+            return index
+        if rank > best_rank:
+            best, best_rank = index, rank
+    return best

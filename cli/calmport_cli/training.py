@@ -1,0 +1,192 @@
+"""One run of `train`: say what was read, fit, check on the latest rows, and say how it went."""
+
+import sys
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import calmport
+from calmport import InputError, Model
+from calmport.additive import Bools, Floats
+from calmport.metrics import METRIC_NAMES
+from calmport_cli.messages import counted, listed, note
+from calmport_cli.recipe import Recipe
+from calmport_cli.tables.cells import MAYBE_MISSING, Column, spell
+from calmport_cli.tables.dates import read_times
+from calmport_cli.tables.for_training import TrainingReader
+from calmport_cli.tables.kinds import Kind, kind_of
+from calmport_cli.tables.names import fold
+
+
+class Run:
+    def __init__(self, reader: TrainingReader, recipe: Recipe) -> None:
+        self.reader, self.recipe = reader, recipe
+        self.table = reader.read()
+        self.task = self._task()
+        recipe.refuse_options_of_other_task(self.task)
+        self.y = self._labels() if self.task == "classification" else self.table.y
+        self.settings = {
+            "monotone": self._monotone() or None,
+            "exposure": self.table.exposure,
+            "positive": self._positive(),
+        }
+
+    def describe_table(self) -> None:
+        table, source = self.table, self.reader.table
+        marks = " with decimal commas" if source.numbers.mark == "," else ""
+        note(f"Read {counted(len(table.labelled), 'row')}{marks} from {source.source}.")
+        if unlabelled := int((~table.labelled).sum()):
+            note(f"Left out {counted(unlabelled, 'row')} without a value of {self.y.name!r}.")
+        kinds = {name: _describe(table.X[name]) for name in table.X if name != table.exposure}
+        _print_pairs("Features:", kinds)
+        _print_pairs("Left out:", table.left_out)
+        if self.task == "classification":
+            counts = self.y.value_counts().items()
+            why = " and ".join(f"{label!r} ({counted(n, 'row')})" for label, n in counts)
+        else:
+            why = f"numbers from {self.y.min():.6g} to {self.y.max():.6g}"
+        note(f"Task: {self.task}; {self.y.name!r} holds {why}.")
+
+    def fit(self, rows: Bools | slice = slice(None)) -> Any:
+        table = self.table
+        extras = {"groups": table.groups, "sample_weight": table.weights}
+        estimator = self.recipe.estimator(self.task, sys.stderr.isatty(), **self.settings)
+        given = {name: values[rows] for name, values in extras.items() if values is not None}
+        return estimator.fit(table.X.loc[rows], self.y.loc[rows], **given)
+
+    def check_latest_fifth(self, day_first: bool | None) -> str | None:
+        """Shuffled folds flatter a forecast, so measure the latest rows from a fit on the rest."""
+        if not self.table.dates:
+            return None
+        column, weights = self.table.dates[0], self.table.weights
+        try:
+            times = self._times(column, day_first)[self.table.labelled]
+            earlier, latest = _split(times)
+            others = " (--date picks another)" if len(self.table.dates) > 1 else ""
+            note(f"Training again without the latest fifth by {column.name!r}{others}...")
+            model = self.fit(earlier).to_model()
+            batch = model.read(self.table.X.loc[latest])
+            weights = None if weights is None else weights[latest]
+            found = calmport.evaluate(model, batch, self.y.loc[latest], weights=weights)
+        except InputError as error:
+            return f"No check on the latest fifth by {column.name!r}: {error}."
+        coverage = found.overall.coverage
+        return (
+            f"On the latest fifth by {column.name!r} ({counted(int(latest.sum()), 'row')}), from a "
+            f"fit on the rest: {found.metric} {_figure(found.overall.error)}"
+            + ("." if coverage is None else f", coverage {coverage:.1%}.")
+        )
+
+    def _times(self, column: Column, day_first: bool | None) -> Floats:
+        if kind_of(column) is Kind.NUMBER:
+            return self.reader.table.numbers.read(column)
+        return read_times(column, day_first)
+
+    def _task(self) -> str:
+        y, recipe = self.table.y, self.recipe
+        values, numeric = y.unique(), y.dtype.kind == "f"
+        if len(values) == 1:
+            raise InputError(f"the target {y.name!r} is always {y.tolist()[0]!r}; it needs to vary")
+        binary = len(values) == 2 and not recipe.objective
+        task = recipe.task or ("regression" if numeric and not binary else "classification")
+        if task == "classification" and len(values) > 2:
+            raise InputError(
+                f"a classifier takes exactly two classes, but {y.name!r} has {len(values):,}: "
+                + listed(values.tolist(), 5)
+            )
+        if task == "regression" and not numeric:
+            raise InputError(
+                f"regression needs numbers, but {y.name!r} holds {listed(values.tolist(), 5)}"
+            )
+        return task
+
+    def _labels(self) -> pd.Series:
+        y = self.table.y
+        if y.dtype.kind == "f":
+            return y.astype(np.int64) if ((y == y.round()) & (y.abs() < 2**53)).all() else y
+        return y if y.dtype == bool else y.astype(object)
+
+    def _positive(self) -> Any:
+        typed = self.recipe.positive
+        if typed is None:
+            return None
+        classes = self.y.unique().tolist()
+        for normal in (str, fold):
+            for label in classes:
+                if normal(typed) in (normal(str(spell(label))), f"{label}.0"):
+                    return label
+        raise InputError(f"--positive is {typed!r}, but the classes are {listed(classes)}")
+
+    def _monotone(self) -> dict[str, str]:
+        directions: dict[str, str] = {}
+        for direction in ("increasing", "decreasing"):
+            for name in self.reader.names(getattr(self.recipe, direction)):
+                if name not in self.table.X or name == self.table.exposure:
+                    why = self.table.left_out.get(name, "it is the target")
+                    raise InputError(f"--{direction} names {name!r}, which is no feature: {why}")
+                if directions.setdefault(name, direction) != direction:
+                    raise InputError(f"{name!r} cannot be both increasing and decreasing")
+        return directions
+
+
+def describe_fit(estimator: Any, model: Model) -> None:
+    if model.classes is not None:
+        note(f"Probabilities are for class {model.classes[1]!r}.")
+    found, calibration = model.training.out_of_fold, model.calibration
+    if found is None or calibration is None:
+        note("Without calibration there is no out-of-fold error; measure one with `evaluate`.")
+        return
+    peers = {"with no interactions": found.gam, "the teacher": found.teacher}
+    beside = "; ".join(
+        f"{who} {_figure(error)}" for who, error in peers.items() if error is not None
+    )
+    metric = METRIC_NAMES[model.training.objective]
+    note(f"Out-of-fold {metric}: {_figure(found.calm)}" + (f" ({beside})." if beside else "."))
+    level = f"{100 * (1 - calibration.alpha):.10g}%"
+    if model.classes is not None:
+        note(f"Prediction sets are calibrated at {level}.")
+    elif np.isfinite(estimator.typical_width_):
+        note(f"Typical width of a {level} interval: {_figure(estimator.typical_width_)}.")
+    else:
+        note(
+            f"There are too few rows for {level} intervals, so their width is infinite; "
+            "add rows or raise --alpha."
+        )
+
+
+def _split(times: Floats) -> tuple[Bools, Bools]:
+    """The earlier rows and the latest fifth. Rows of one date stay together."""
+    dates, counts = np.unique(times[~np.isnan(times)], return_counts=True)
+    if len(dates) < 2:
+        raise InputError("it does not have two different dates")
+    last_earlier = dates[np.abs(np.cumsum(counts)[:-1] - 0.8 * counts.sum()).argmin()]
+    return times <= last_earlier, times > last_earlier
+
+
+def _describe(values: pd.Series) -> str:
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        levels = values.cat.categories.tolist()
+        text = f"categorical, {counted(len(levels), 'level')}"
+        if doubtful := [each for each in levels if str(each).lower() in MAYBE_MISSING]:
+            text += f", among them {listed(doubtful)} (see --missing)"
+    else:
+        text = "numeric" if values.dtype.kind == "f" else "true or false"
+    missing = int(values.isna().sum())
+    return f"{text}, {missing:,} missing" if missing else text
+
+
+def _print_pairs(title: str, pairs: dict[str, str]) -> None:
+    if pairs:
+        names = [name if name.isprintable() else repr(name) for name in pairs]
+        width = min(40, max(map(len, names)))
+        lines = (
+            f"  {name:<{width}}  {text}" for name, text in zip(names, pairs.values(), strict=True)
+        )
+        note("\n".join([title, *lines]))
+
+
+def _figure(value: float | None) -> str:
+    if value is None:
+        return "unknown"
+    return f"{value:,.0f}" if 1e3 <= abs(value) < 1e12 else f"{value:.4g}"
