@@ -21,9 +21,9 @@ def number_ticks(limits: Limits, most: int = 6) -> Ticks:
         return []
     power = floor(log10((high - low) / most))
     multiple = next(each for each in (1, 2, 5, 10) if (high - low) / 10.0**power <= most * each)
-    step, decimals = multiple * 10.0**power, max(0, -power - (multiple == 10))
+    step, power = multiple * 10.0**power, power + (multiple == 10)
     places = [count * step for count in range(ceil(low / step), floor(high / step) + 1)]
-    ticks = [(place, _tick_text(place, decimals, limits)) for place in places]
+    ticks = [(place, _tick_text(place, power, limits)) for place in places]
     return ticks[::2] if len(ticks) > 4 and max(len(text) for _, text in ticks) > 7 else ticks
 
 
@@ -47,7 +47,18 @@ def score_ticks(link: Link, limits: Limits) -> Ticks:
     return exponent_ticks(limits, "×") if link == "log" else number_ticks(limits)
 
 
-def _tick_text(place: float, decimals: int, limits: Limits) -> str:
-    text = fixed(place, decimals) if place else "0"
-    is_year_sized = max(map(abs, limits)) < 10_000
-    return (text.replace(",", "") if is_year_sized else text).replace("-", "−")
+def _tick_text(place: float, power: int, limits: Limits) -> str:
+    """`power` is that of the last digit in which ticks differ."""
+    reach = max(map(abs, limits))
+    if not place:
+        return "0"
+    for zeros, suffix in ((9, "bn"), (6, "M"), (3, "k")):
+        if power >= max(3, zeros - 1) and max(10**zeros, 10_000) <= reach < 1e13:
+            return typeset(fixed(place / 10**zeros, max(0, zeros - power))) + suffix
+    text = fixed(place, max(0, -power))
+    return typeset(text.replace(",", "") if reach < 10_000 else text)  # it may be a year
+
+
+def typeset(number: str) -> str:
+    """With a real minus sign, which is as wide as a plus."""
+    return number.replace("-", "−")

@@ -80,6 +80,8 @@ def one_row(model: Model, x: Any) -> Row:
     """A mapping from a mapping, a Series, a flat array, or a table or array of one row."""
     if isinstance(x, Mapping):
         return x
+    if isinstance(x, list) and len(x) == 1 and isinstance(x[0], Mapping):
+        return x[0]
     if hasattr(x, "column_names"):  # Arrow
         names, cells = x.column_names, [list(row.values()) for row in x.slice(0, 2).to_pylist()]
     elif hasattr(x, "iter_rows"):  # Polars

@@ -83,10 +83,9 @@ def guaranteed_coverage(calibration: Calibration) -> float:
     """The proven floor: 1 - 2 alpha, less the allowance for having fewer folds than rows."""
     alpha, folds = calibration.alpha, len(calibration.folds)
     rows = max(1, min(residuals.n for residuals in calibration.residuals))
-    allowance = min(
-        2 * (1 - alpha) * (folds - 1) / (rows + folds), (1 - folds / rows) / (folds + 1)
-    )
-    return max(0.0, 1 - 2 * alpha - max(0.0, allowance))
+    for_few_folds = 2 * (1 - alpha) * (folds - 1) / (rows + folds)
+    for_many_folds = max(0.0, 1 - folds / rows) / (folds + 1)
+    return max(0.0, 1 - 2 * alpha - min(for_few_folds, for_many_folds))
 
 
 def predicted_against_actual(model: Model, X: Any, y: Any) -> list[Bucket]:

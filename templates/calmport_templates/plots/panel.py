@@ -14,10 +14,10 @@ from calmport.views.prediction import factor_text, value_text
 from calmport.views.spelling import counted, figure, listed, visible
 from calmport_templates.plots.sheet import LINE, SMALL, Sheet, fitted, inches, mark, wrapped
 from calmport_templates.theme import Theme
-from calmport_templates.ticks import Ticks, number_ticks, padded, score_ticks
+from calmport_templates.ticks import Ticks, number_ticks, padded, score_ticks, typeset
 
 LEFT, GAP, ASIDE = 0.75, 0.1, 0.5  # inches: the y labels, and the column for missing values
-NAME_SIZE, NAME_HEIGHT = 10, 0.24
+NAME_SIZE, NAME_HEIGHT = 10, 0.26
 STRIP_LINE = 0.13
 LONGEST_LEVEL = 1.2
 MARKERS = "osD^vP"
@@ -71,13 +71,15 @@ class Panel:
             sheet.grid(each.yaxis)
             each.axhline(0, color=self.theme.muted, linewidth=0.7, zorder=1)
         mark(axes.yaxis, score_ticks(self.link, self.limits))
-        mark(strip.xaxis, self.ticks, rotation=90 if self.upright else 0)
+        mark(axes.xaxis, self.ticks, rotation=90 if self.upright else 0)
         axes.set(xlim=self.span, ylim=self.limits)
-        axes.tick_params(labelbottom=False)
+        axes.tick_params(axis="x", pad=72 * (self.strip + 0.1))  # the labels go under the strip
+        axes.set_xlabel(self.effect.cut_off, size=SMALL - 1, color=self.theme.muted)
+        strip.tick_params(labelbottom=False)
         aside.tick_params(labelleft=False)
         axes.set_title(
             self._title(),
-            y=1 + (head - NAME_HEIGHT + 0.05) / self.height,
+            y=1 + (head - NAME_HEIGHT + 0.09) / self.height,
             x=0,
             pad=0,
             ha="left",
@@ -121,7 +123,7 @@ class Panel:
     def _title(self) -> str:
         if self.line is None:
             return fitted(self.effect.name, self.room, NAME_SIZE, bold=True)
-        amount = figure(self.score, sign="+")
+        amount = typeset(figure(self.score, sign="+"))
         amount = f"×{factor_text(self.score)}" if self.link == "log" else amount
         ending = f" = {visible(value_text(self.effect.feature, self.line), 20)}:  {amount}"
         room = self.room - 0.1 - inches(ending, NAME_SIZE, bold=True)
@@ -196,7 +198,6 @@ class Panel:
             axes.add_collection(PolyCollection(bars, facecolor=colour, alpha=alpha, linewidth=0))
         axes.set(ylim=(0, count))
         mark(axes.yaxis, [(count / 2, "rows")], size=SMALL - 1)
-        axes.set_xlabel(self.effect.cut_off, size=SMALL - 1, color=self.theme.muted)
 
     def _row(self, axes: Axes, aside: Axes) -> None:
         if self.line is None:

@@ -23,7 +23,7 @@ from calmport_templates.plots.sheet import (
     styled,
 )
 from calmport_templates.theme import Theme, as_theme
-from calmport_templates.ticks import Limits, Ticks, exponent_ticks, number_ticks, padded
+from calmport_templates.ticks import Limits, Ticks, exponent_ticks, number_ticks, padded, typeset
 
 BARS, LONGEST_LABEL, ROW = 6.0, 4.2, 0.42  # inches
 LONGEST_VALUE = 28  # characters
@@ -130,7 +130,7 @@ def _ends(axes: Axes, view: Account, limits: Limits, theme: Theme) -> None:
 
 def _beside(axes: Axes, text: str, x: float, y: float, side: int, **style: Any) -> None:
     axes.annotate(
-        text.replace("-", "−"),
+        typeset(text),
         (x, y),
         (4 * side, 0),
         textcoords="offset points",

@@ -1,0 +1,195 @@
+"""The report in headless Chromium. Each test also fails on a console error or a request."""
+
+import json
+import os
+import shutil
+from dataclasses import replace
+from math import isfinite
+
+import pytest
+
+from calmport import loads
+from calmport.record import Chain, Decision
+from calmport_templates import render_report
+from calmport_templates.report.lookup import lookup_table
+from tests.random_models import HOSTILE, random_model, random_rows
+from tests.views.shop import many_levels, scaled_shop, shop
+
+BROWSERS = ("chromium", "chromium-browser", "google-chrome", "chrome")
+MARKUP = [*HOSTILE, "<img src=x onerror=alert(1)>", "<!--<script>", '" onfocus="alert(1)', "&amp;"]
+
+
+def lacking(what):
+    if os.environ.get("CALMPORT_REQUIRE_TOOLS") == "1":
+        pytest.fail(f"{what} is not installed")
+    pytest.skip(f"{what} is not installed")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    program = next(filter(None, map(shutil.which, BROWSERS)), None) or lacking("Chromium")
+    try:
+        from playwright.sync_api import sync_playwright
+    except ImportError:
+        lacking("Playwright")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture
+def open_report(browser, tmp_path):
+    page, faults, path = browser.new_page(), [], tmp_path / "report.html"
+    page.on("console", lambda message: faults.append(message.text))
+    page.on("pageerror", faults.append)
+    page.on("dialog", lambda dialog: (faults.append("a script ran"), dialog.dismiss()))
+    page.on("request", lambda each: each.url == path.as_uri() or faults.append(each.url))
+
+    def opened(model, *data):
+        path.write_bytes(render_report(model, *data).encode())
+        page.goto(path.as_uri())
+        return page
+
+    yield opened
+    page.close()
+    assert not faults
+
+
+def value_of(page, selector):
+    return json.loads(page.get_attribute(selector, "data-value"))
+
+
+def enter(page, model, row):
+    for index, feature in enumerate(model.features):
+        value, control = row[feature.name], f"#input-{index}"
+        if feature.is_categorical:
+            choices = [*map(str, range(len(feature.levels))), "missing", "unseen"]
+            page.select_option(control, choices[feature.level_slot(value)])
+        else:
+            page.fill(control, "" if value is None else repr(value))
+    if model.exposure:
+        page.fill("#exposure", repr(row[model.exposure]))
+
+
+def typeable_rows(model, count):
+    rows = random_rows(model, count)
+    infinite = lambda value: isinstance(value, float) and not isfinite(value)  # noqa: E731
+    return [{name: 1e300 if infinite(v) else v for name, v in row.items()} for row in rows]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"adaptive": True, "aggregate": "median"},
+        {"link": "logit"},
+        {"link": "log", "exposure": "years"},
+    ],
+)
+def test_the_calculator_gives_the_runtimes_numbers(open_report, options):
+    model = random_model(8, residuals=40, **options)
+    page = open_report(model)
+    for row, alpha in zip(typeable_rows(model, 3), (0.1, 0.2, 0.5), strict=True):
+        enter(page, model, row)
+        page.select_option("#alpha", str(alpha))
+        ledger = model.ledger(row, alpha)
+        lines = [value_of(page, f"#line-{index} .number") for index in range(5)]
+        assert lines == [line.contribution for line in ledger.lines]
+        assert value_of(page, "#score") == ledger.score
+        if model.classes:
+            assert value_of(page, "#prediction") == pytest.approx(ledger.probability, rel=1e-14)
+            assert page.inner_text("#label") == ledger.prediction
+            assert value_of(page, "#range") == list(ledger.prediction_set)
+        else:
+            numbers = [value_of(page, "#prediction"), *value_of(page, "#range")]
+            slack = 1e-14 if model.link == "log" else 0
+            expected = [ledger.prediction, *ledger.interval]
+            assert numbers == pytest.approx(expected, rel=slack, abs=slack)
+
+
+def test_the_marks_follow_the_inputs_in_display_units(open_report):
+    page = open_report(scaled_shop())
+    page.fill("#input-0", "17")
+    page.select_option("#input-1", label="rest")
+    page.fill("#input-2", "25")
+    assert page.inner_text("#prediction") == "775.0"
+    assert page.inner_text("#range") == "595.0 to 955.0"
+    assert page.inner_text("#feature-0 .now") == "−200.0"
+    assert "rest or feast" in page.inner_text("#feature-0 .legend .active")
+    on_its_curve = """() => {
+        const dot = document.querySelector("#feature-0 .dot").style;
+        const curve = document.querySelector("#feature-0 .curve:not(.idle)");
+        const [x, y] = [parseFloat(dot.left), parseFloat(dot.top)];
+        const start = curve.getPointAtLength(0);
+        return [x, y - start.y];
+    }"""
+    assert page.evaluate(on_its_curve) == pytest.approx([100 * 8 / 24, 0], abs=0.1)
+    page.fill("#input-2", "")
+    assert page.locator("#feature-2 .aside .dot").count() == 1
+    page.select_option("#alpha", label="99%")
+    assert page.inner_text("#range") == "unbounded"
+
+
+def test_a_bad_input_clears_the_result_and_reset_restores_it(open_report):
+    page = open_report(shop())
+    start = page.inner_text("#prediction")
+    page.locator("#input-0").press_sequentially("e")
+    assert page.inner_text("#fault") == "hour is not a number"
+    assert page.inner_text("#prediction") == "–"
+    page.click("button[type=reset]")
+    page.wait_for_selector(f"#prediction:text-is('{start}')")
+    assert page.inner_text("#fault") == ""
+
+
+def test_values_show_on_hover_and_by_keyboard(open_report):
+    page = open_report(shop())
+    plot = page.locator("#feature-0 .plot")
+    plot.hover(position={"x": 5, "y": 20})
+    assert page.inner_text(".readout").splitlines() == ["below 6", "−40.00 20 rows", "0 rows"]
+    plot.press("End")
+    plot.press("ArrowLeft")
+    assert page.inner_text(".readout").startswith("at least 6, below 12\n+30.00")
+    plot.press("Enter")
+    assert page.input_value("#input-0") == "9"
+
+
+def test_the_downloads_are_the_model_and_its_table(open_report):
+    model = shop()
+    page = open_report(model)
+    files = {}
+    for button in page.locator("#files button").all():
+        with page.expect_download() as download:
+            button.press("Enter")
+        files[download.value.suggested_filename] = download.value.path().read_bytes()
+    assert files["model.json"].decode() == model.to_json()
+    assert loads(files["model.json"].decode()).content_hash == page.inner_text("#hash")
+    assert files["curves.csv"].decode("utf-8-sig") == lookup_table(model)
+
+
+def test_hostile_names_are_text(open_report):
+    model = random_model(3, link="logit", names=MARKUP, words=MARKUP)
+    decision = Decision(MARKUP[-4], tuple(MARKUP[-3:]), 2, 0.1, True, MARKUP[-4])
+    chain = Chain("y", 0.5, 0.6, (decision,))
+    training = replace(model.training, target="</title><b>", method="<i>", chain=chain)
+    model = replace(model, classes=("</script>", "<b>"), training=training)
+    batch = model.read(random_rows(model, 200))
+    page = open_report(model, batch, model.predict(batch))
+    expected = sorted(name.replace("\n", "\\n") for name in MARKUP)
+    assert sorted(page.locator(".panel h3 > :first-child").all_text_contents()) == expected
+    assert sorted(page.locator("#input-1 option").all_text_contents()[:-2]) == expected
+    assert page.title() == "</title><b>: model report"
+    assert page.inner_text("#label") in model.classes
+    assert (page.locator("script").count(), page.locator("img, [onfocus]").count()) == (3, 0)
+
+
+def test_wide_models_fit_a_phone_and_dark_mode_is_not_printed(open_report):
+    names = [f"{'a_very_long_name_without_a_space_' * 4}{number}" for number in range(30)]
+    for model in (random_model(1, names=names, words=names[:6]), many_levels()):
+        page = open_report(model)
+        page.set_viewport_size({"width": 360, "height": 700})
+        page.evaluate("dispatchEvent(new Event('beforeprint'))")
+        assert page.locator(".panel:visible").count() == len(model.features)
+        assert page.evaluate("document.documentElement.scrollWidth") == 360
+    background = "getComputedStyle(document.body).backgroundColor"
+    page.emulate_media(color_scheme="dark")
+    assert page.evaluate(background) == "rgb(23, 27, 32)"
+    page.emulate_media(media="print")
+    assert page.evaluate(background) == "rgb(255, 255, 255)"

@@ -1,0 +1,130 @@
+"""The report as text. test_browser.py opens it."""
+
+import csv
+import io
+import re
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from calmport import InputError, evaluate
+from calmport.features import Feature
+from calmport_templates import generate, render_report
+from calmport_templates.report.lookup import lookup_table
+from tests.random_models import HOSTILE, random_model, random_rows
+from tests.views.shop import ROW, scaled_shop, shop, single
+
+
+def words_of(page, section):
+    markup = re.search(rf'<section id="{section}".*?</section>', page, re.DOTALL)[0]
+    return " ".join(re.sub(r"<[^>]*>", " ", markup).split())
+
+
+def labelled_rows(count):
+    rng = np.random.default_rng(0)
+    X = {
+        "hour": rng.uniform(0, 24, count),
+        "day": rng.choice(["work", "rest"], count),
+        "temp": rng.uniform(0, 30, count),
+    }
+    return X, shop().predict(X) + rng.normal(0, 10, count)
+
+
+def test_the_page_has_the_summary_the_reasons_the_audit_the_hash_and_the_scorer():
+    model = shop()
+    page = render_report(model)
+    summary = words_of(page, "summary")
+    for part in ("100 rows", "12.00 RMSE", "90% of the time", "win 80%"):
+        assert part in summary
+    assert "hour day 2 +20.00% kept gains enough" in words_of(page, "partitions")
+    assert "rejected gains too little" in words_of(page, "partitions")
+    assert "hour can rise or fall 1, in temp" in words_of(page, "audit")
+    assert "when day is rest or feast 40 rows" in words_of(page, "curves")
+    assert "90% 36.00 95% 38.00 99% unbounded" in words_of(page, "uncertainty")
+    assert model.content_hash in page
+    assert generate(model, "javascript") in page
+    assert page == render_report(shop())
+
+
+def test_data_adds_coverage_by_fifth_but_none_of_its_rows():
+    X, y = labelled_rows(400)
+    page, evaluation = render_report(shop(), X, y), evaluate(shop(), X, y)
+    check = words_of(page, "check")
+    for group in (evaluation.overall, *evaluation.by_fifth):
+        assert re.search(
+            rf"{group.rows} {group.error:.2f}\d* 36.00 (▼ )?{group.coverage:.1%}", check
+        )
+    assert "Predicted against actual" in check
+    numbers = set(re.findall(r"\d+\.\d{4}", page))
+    assert not numbers & {f"{value:.9f}"[:-5] for value in (*y, *X["hour"], *X["temp"])}
+    assert len(render_report(shop(), *labelled_rows(20_000))) < len(page) + 2000
+    assert render_report(shop(), X | {"sales": y}, "sales") == page
+
+
+def test_drift_is_flagged_and_errors_follow_the_display_scale():
+    X, y = labelled_rows(200)
+    page = render_report(scaled_shop(), X, y + 30)
+    assert "by more than chance explains" in words_of(page, "check")
+    assert f"{10 * evaluate(shop(), X, y + 30).overall.error:.1f} RMSE" in words_of(page, "summary")
+
+
+def test_a_few_rows_are_not_summarised():
+    page = render_report(shop(), [ROW], [123.456])
+    assert "could give a row away" in words_of(page, "check")
+    assert "46.46" not in page  # its error
+    assert "lowest fifth" not in render_report(shop(), *labelled_rows(20))
+    with pytest.raises(InputError, match="both"):
+        render_report(shop(), [ROW])
+
+
+@pytest.mark.parametrize("link", ["identity", "logit", "log"])
+@pytest.mark.parametrize("options", [{"folds": 0}, {"aggregate": "median"}, {"residuals": 1}])
+def test_every_kind_of_model_has_a_page_with_no_python_in_it(link, options):
+    model = random_model(11, link=link, **options)
+    batch = model.read(random_rows(model, 120))
+    y = model.predict(batch)
+    markup = re.sub(r"<script.*|data-gzip=\S+", "", render_report(model, batch, y), flags=re.DOTALL)
+    assert not re.search(r"\b(nan|inf|None)\b|np\.", markup)
+
+
+def test_a_model_that_predicts_a_constant_has_a_page():
+    model = single(Feature("x", span=(3.0, 3.0)), [], [0, 0], [10, 0])
+    assert "does not change" in render_report(model, {"x": [3.0] * 40}, [0.0] * 40)
+
+
+@given(st.integers(0, 10_000))
+def test_the_lookup_table_gives_the_ledger_exactly(seed):
+    model = random_model(seed, folds=0)
+    baseline, *table = csv.DictReader(io.StringIO(lookup_table(model)))
+    assert float(baseline["contribution"]) == model.baseline
+
+    def matches(entry, feature, line):
+        if (entry["feature"], int(entry["region"])) != (line.feature, line.region):
+            return False
+        if entry["kind"] == "level" and line.status == "ok":
+            return entry["level"] == str(feature.levels[feature.level_slot(line.value)])
+        if entry["kind"] == "range" and line.status == "ok":
+            under = not entry["below"] or line.value < float(entry["below"])
+            return under and line.value >= float(entry["at_least"] or "-inf")
+        return entry["kind"] == line.status
+
+    for row in random_rows(model, 3, seed):
+        for feature, line in zip(model.features, model.ledger(row).lines, strict=True):
+            (found,) = [entry for entry in table if matches(entry, feature, line)]
+            assert float(found["contribution"]) == line.contribution
+
+
+def test_no_text_in_the_lookup_table_runs_as_a_formula():
+    names = [*HOSTILE, "+a", "-a", "@a", "\t=a"]
+    model = replace(random_model(2, names=names, words=names, folds=0), link="log")
+    _, *table = csv.DictReader(io.StringIO(lookup_table(model), newline=""))
+    assert {entry["feature"].removeprefix("'") for entry in table} == set(names)
+    texts = [entry[key] for entry in table for key in ("feature", "rule", "level")]
+    assert not any(each.lstrip().startswith(tuple("=+-@")) for each in texts)
+    assert all(
+        float(entry["factor"]) == pytest.approx(np.exp(float(entry["contribution"])))
+        for entry in table
+    )
