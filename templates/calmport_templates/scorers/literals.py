@@ -29,6 +29,10 @@ def ascii_json(value: Any) -> str:
     return json_text(value, ascii_only=True)
 
 
+def javascript(value: Any) -> str:
+    return number(value) if isinstance(value, float) else json_text(value)
+
+
 def python(value: Any) -> str:
     if not isinstance(value, str):
         return number(value) if isinstance(value, float) else repr(value)

@@ -27,7 +27,11 @@ class Split:
     feature: int
     threshold: float | None  # None for a categorical feature
     missing_right: bool
-    right_slots: list[int]  # of a categorical feature, "missing" and "unseen" included
+    sides: list[bool]  # whether each slot of a categorical feature goes right
+
+    @property
+    def right_slots(self) -> list[int]:
+        return [slot for slot, right in enumerate(self.sides) if right]
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,14 @@ class Term:
     splits: list[Split]
     curves: list[list[float]]  # per region, a score per slot
     rules: list[str]  # per region; only the full-data model has them
+
+    @property
+    def n_slots(self) -> int:
+        return len(self.curves[0])
+
+    @property
+    def flat_curves(self) -> list[float]:
+        return [score for curve in self.curves for score in curve]
 
 
 @dataclass(frozen=True)
@@ -145,8 +157,9 @@ def _splits(
     right, right_splits = _splits(features, node.right, regions)
     test = node.condition
     levels = features[test.feature].levels
-    slots = np.flatnonzero(test.sides(np.empty(0), len(levels))).tolist() if levels else []
-    split = Split(left, right, int(test.feature), test.threshold, bool(test.missing_right), slots)
+    sides = test.sides(np.empty(0), len(levels)).tolist() if levels else []
+    threshold = None if test.threshold is None else float(test.threshold)
+    split = Split(left, right, int(test.feature), threshold, bool(test.missing_right), sides)
     return left, [split, *left_splits, *right_splits]
 
 

@@ -1,0 +1,89 @@
+"""C: its literals, and the tables that let it search without allocating."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from math import nan
+from typing import Any
+
+import numpy as np
+
+from calmport import InputError
+from calmport_templates.scorers import literals
+from calmport_templates.scorers.lowering import Plan
+
+_LONGEST_STRING = 4095  # what C99 guarantees, and -pedantic enforces
+_ESCAPES = {ord('"'): '\\"', ord("\\"): "\\\\", ord("?"): "\\?", ord("\n"): "\\n"}
+
+
+def literal(value: Any) -> str:
+    if isinstance(value, str):
+        return _string(value.encode())
+    if isinstance(value, tuple):
+        return f"{{{', '.join(map(literal, value))}}}"
+    if isinstance(value, float):
+        return literals.number(value) if value == value else "NAN"
+    return str(int(value))
+
+
+def _string(text: bytes) -> str:
+    def spell(byte: int) -> str:
+        return _ESCAPES.get(byte) or (chr(byte) if 32 <= byte < 127 else f"\\{byte:03o}")
+
+    if len(text) <= _LONGEST_STRING:
+        return f'"{"".join(map(spell, text))}"'
+    return "(const char[])" + literals.listing(text + b"\0", "'\\{:o}'".format, 4, "{}")
+
+
+@dataclass(frozen=True)
+class Guide:
+    """Equal-width cells over a term's cuts, so that a search starts beside its answer."""
+
+    low: float
+    high: float
+    density: float  # cells per unit
+    first_slots: list[int]  # per cell; the last cell is for NaN
+    step: int  # the first step of the binary search that finishes the job
+    cuts: list[float]  # padded with NaN, which no value reaches
+
+
+def guide(cuts: list[float]) -> Guide:
+    """The smallest guide that needs the fewest steps."""
+    options = (_guide(cuts, cells_per_cut * len(cuts)) for cells_per_cut in (1, 2, 4, 8))
+    return min(options, key=lambda each: each.step)
+
+
+def _guide(cuts: list[float], n_cells: int) -> Guide:
+    low, high = (cuts[0], cuts[-1]) if cuts else (0.0, 0.0)
+    if not 1e-290 < high - low < 1e290:
+        high, n_cells = low, 0
+    density = n_cells / (high - low) if n_cells else 1.0
+    # The same operations as in C. They never decrease with the value, whatever the rounding.
+    cells = ((np.minimum(cuts, high) - low) * density).astype(np.intp)
+    crowding = np.bincount(cells, minlength=n_cells + 1)
+    step = (1 << int(crowding.max()).bit_length()) // 2
+    first_slots = [*(np.cumsum(crowding) - crowding).tolist(), len(cuts) + 1]
+    return Guide(low, high, density, first_slots, step, cuts + [nan] * (step + 1))
+
+
+def _ordered(entries: Iterable[tuple[Any, int]]) -> list[tuple[Any, int]]:
+    """Python orders text by code point, which is the order of its UTF-8 bytes too."""
+    return sorted((key if isinstance(key, str) else float(key), slot) for key, slot in entries)
+
+
+def prepare(plan: Plan, name: str) -> dict[str, Any]:
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", name):
+        raise InputError(
+            f"a C prefix is a letter, then letters, digits or underscores; {name!r} is not one"
+        )
+    return {
+        "guide": guide,
+        "ordered": _ordered,
+        "names": _ordered((text, index) for index, text in enumerate(plan.inputs)),
+        # Each row of a block takes a few stack cells per fold.
+        "block_rows": max(1, min(256, 1280 // max(1, len(plan.folds)))),
+        "labels": [
+            label if isinstance(label, str) else literals.json_text(label)
+            for label in plan.classes or ()
+        ],
+    }

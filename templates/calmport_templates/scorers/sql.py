@@ -1,0 +1,145 @@
+"""SQL: the options, the engines' limits, and the names of a query's columns."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from calmport import InputError
+from calmport.features import Feature, spell_number
+from calmport.ledger import Label
+from calmport.order_statistic import check_alpha, drop_schedule, rank
+from calmport_templates.scorers.dialects import DIALECTS, Dialect
+from calmport_templates.scorers.lowering import Plan, Split
+
+# A sum is as deep as it has terms, and the engines limit an expression's depth.
+MAX_FEATURES = 400
+# A bound takes about folds² * log(residuals) steps a row.
+MAX_FOLDS = 20
+
+
+def prepare(
+    plan: Plan,
+    dialect: str | None,
+    table: str,
+    name: str | None,
+    alpha: float | None,
+    ledger: bool,
+    keep: Sequence[str] | None,
+) -> dict[str, Any]:
+    if dialect is None or dialect not in DIALECTS:
+        raise InputError(f"SQL needs a dialect: one of {', '.join(DIALECTS)}")
+    if alpha is not None and not plan.folds:
+        raise InputError("alpha needs a model with intervals or sets, and this one has none")
+    sql = DIALECTS[dialect]
+    alpha = plan.alpha if alpha is None else check_alpha(alpha)
+    keep = [keep] if isinstance(keep, str) else keep
+    keep = list(dict.fromkeys(plan.inputs if keep is None else keep))
+    results = result_columns(plan, ledger)
+    kept = _kept_columns(sql, keep, results)
+    _check_size(sql, plan, len(kept))
+    _check_names(sql, list(dict.fromkeys([*plan.inputs, *keep])))
+    _check_names(sql, [*kept.values(), *results])
+    return {
+        "sql": sql,
+        "alpha": alpha,
+        "keep": keep,
+        "kept": kept,
+        "source": _qualified(sql, table),
+        "view": None if name is None else _qualified(sql, name),
+        "labels": [spell_label(label) for label in plan.classes or ()],
+        "selections": [_selection(table, alpha or 0.0) for table in plan.residuals],
+        "first_split": _first_split,
+        "loose_spellings": _loose_spellings,
+    }
+
+
+def spell_label(label: Label) -> str:
+    if isinstance(label, bool):
+        return str(label).lower()
+    return spell_number(label) if isinstance(label, float) else str(label)
+
+
+def result_columns(plan: Plan, ledger: bool) -> list[str]:
+    """As `calmport score` names them."""
+    names = ["prediction", "unseen"]
+    if plan.classes:
+        names.append(f"probability_{spell_label(plan.classes[1])}")
+    if plan.folds:
+        names += ["set"] if plan.classes else ["lower", "upper"]
+    if ledger:
+        names += ["baseline", "adjustment", "score"]
+        names += [f"contribution_{feature.name}" for feature in plan.features]
+        names += [f"rule_{term.feature.name}" for term in plan.full.terms if term.splits]
+    return names
+
+
+def _kept_columns(sql: Dialect, keep: list[str], results: list[str]) -> dict[str, str]:
+    """Each kept column's name in the output, where a result may have taken its own."""
+    taken = set(map(sql.column_key, results))
+    names = {}
+    for column in keep:
+        name = column
+        while sql.column_key(name) in taken or (name != column and name in keep):
+            name = f"input_{name}"
+        names[column] = name
+    return names
+
+
+def _check_size(sql: Dialect, plan: Plan, n_kept: int) -> None:
+    if len(plan.features) > MAX_FEATURES:
+        raise InputError(
+            f"{sql.engine} limits the depth of an expression, so a query takes at most "
+            f"{MAX_FEATURES} features; this model has {len(plan.features):,}"
+        )
+    if len(plan.folds) > MAX_FOLDS:
+        raise InputError(
+            f"a query takes at most {MAX_FOLDS} folds, as its cost grows with their square; "
+            f"this model has {len(plan.folds):,}. Train with fewer, or export to another language"
+        )
+    room = sql.max_columns - 2 * len(plan.features) - len(plan.inputs) - 4 * len(plan.folds) - 9
+    if n_kept > room:
+        raise InputError(
+            f"{sql.engine} allows {sql.max_columns:,} columns, which leaves room to keep "
+            f"{room:,}, not {n_kept:,}; name the columns to keep"
+        )
+
+
+def _check_names(sql: Dialect, names: Sequence[str]) -> None:
+    seen: dict[str, str] = {}
+    for name in names:
+        if not name or "\0" in name:
+            raise InputError(f"{sql.engine} cannot have a column called {name!r}")
+        if (key := sql.column_key(name)) in seen:
+            raise InputError(
+                f"{sql.engine} cannot tell the columns {seen[key]!r:.80} and {name!r:.80} apart; "
+                "rename one and train again"
+            )
+        seen[key] = name
+
+
+def _qualified(sql: Dialect, name: str) -> str:
+    """Dots separate a catalog, a schema and a table."""
+    parts = name.split(".")
+    if not all(parts):
+        raise InputError(f"{name!r} is not the name of a table or view")
+    return ".".join(map(sql.identifier, parts))
+
+
+def _selection(lists: list[list[float]], alpha: float) -> dict[str, Any]:
+    """With alpha fixed, only each fold's k largest residuals can matter."""
+    k = rank(alpha, sum(map(len, lists)))
+    steps = [*drop_schedule(k, len(lists)), 1]
+    return {"k": k, "steps": steps, "lists": [values[:k] for values in lists]}
+
+
+def _first_split(splits: Sequence[Split], region: int) -> tuple[Split | None, Sequence[Split]]:
+    """The next split that a row in `region` meets, and the splits after it."""
+    for index, split in enumerate(splits):
+        if split.left == region:
+            return split, splits[index + 1 :]
+    return None, []
+
+
+def _loose_spellings(feature: Feature) -> list[str]:
+    """Per level. One that names two levels is put in capitals, which no loosened text equals."""
+    spellings = {slot: text for text, slot in feature.loose_slots.items()}
+    return [spellings.get(slot, "AMBIGUOUS") for slot in range(len(feature.exact_slots))]

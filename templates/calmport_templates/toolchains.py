@@ -1,0 +1,44 @@
+"""Finding and running the compilers and interpreters on the user's machine."""
+
+import os
+import shlex
+import shutil
+import subprocess
+from collections.abc import Sequence
+from typing import Any
+
+
+class ToolchainError(OSError):
+    """A compiler, interpreter or database failed. The message holds what it said."""
+
+
+class MissingToolchainError(ToolchainError):
+    """A compiler, interpreter or database is not installed."""
+
+
+def find(purpose: str, *programs: str) -> str:
+    """The path of the first of `programs` that is installed."""
+    for program in programs:
+        if path := shutil.which(program):
+            return path
+    raise MissingToolchainError(f"{purpose}, but {' or '.join(programs)} is not on the PATH")
+
+
+def c_compiler() -> list[str]:
+    """The command in CC, or else the system's compiler."""
+    if words := shlex.split(os.environ.get("CC", ""), posix=os.name == "posix"):
+        return [find("CC names a C compiler", words[0]), *words[1:]]
+    return [find("this needs a C compiler (install one, or name it in CC)", "cc", "gcc", "clang")]
+
+
+def run(command: Sequence[Any], stdin: bytes = b"", **settings: Any) -> bytes:
+    """A program's standard output."""
+    result = subprocess.run(
+        list(map(str, command)), input=stdin, capture_output=True, check=False, **settings
+    )
+    if result.returncode != 0:
+        lines = (result.stderr or result.stdout).decode(errors="replace").strip().splitlines()
+        said = "".join(f"\n  {line:.200}" for line in lines[:20])
+        program = os.path.basename(command[0])
+        raise ToolchainError(f"{program} failed with exit status {result.returncode}{said}")
+    return bytes(result.stdout)
