@@ -1,5 +1,6 @@
 """Finding and running the compilers and interpreters on the user's machine."""
 
+import importlib
 import os
 import shlex
 import shutil
@@ -22,6 +23,15 @@ def find(purpose: str, *programs: str) -> str:
         if path := shutil.which(program):
             return path
     raise MissingToolchainError(f"{purpose}, but {' or '.join(programs)} is not on the PATH")
+
+
+def library(purpose: str, module: str, package: str | None = None) -> Any:
+    """An optional Python module."""
+    try:
+        return importlib.import_module(module)
+    except ImportError:
+        install = package or module.partition(".")[0]
+        raise MissingToolchainError(f"{purpose}; run: pip install {install}") from None
 
 
 def c_compiler() -> list[str]:

@@ -1,0 +1,130 @@
+"""Rows derived from a model, which between them use every entry of its tables."""
+
+from dataclasses import dataclass
+from math import inf, nan
+from typing import Any
+
+import numpy as np
+
+from calmport import Model
+from calmport.additive import Bools, Condition, Floats, Ints, Path, Term, walk
+from calmport.ensemble import shared_cuts
+from calmport.features import Feature
+
+Row = dict[str, Any]
+
+_FEWEST_ROWS = 64
+_EXPOSURES = (1.0, 0.25, 0.0, 1234.5678)
+
+
+@dataclass(frozen=True)
+class _Pool:
+    """The values that one feature takes in probing rows."""
+
+    feature: Feature
+    cells: list[Any]
+    encoded: Floats  # each cell's number, or its slot
+
+    def goes_right(self, condition: Condition) -> Bools:
+        if condition.threshold is None:
+            sides = condition.sides(np.empty(0), len(self.feature.exact_slots))
+            return sides[self.encoded.astype(np.intp)]
+        missing = np.isnan(self.encoded) & condition.missing_right
+        return missing | (self.encoded >= condition.threshold)
+
+    def slots(self, cuts: Floats) -> Ints:
+        if self.feature.is_categorical:
+            return self.encoded.astype(np.intp)
+        return np.append(cuts, nan).searchsorted(self.encoded, side="right")
+
+
+def probing_rows(model: Model) -> list[Row]:
+    """Every cut and threshold with its neighbouring doubles, and every slot of every region."""
+    members = [model.full, *(model.calibration.members if model.calibration else ())]
+    cuts = shared_cuts(len(model.features), members)
+    pools = [_pool(*each) for each in zip(model.features, cuts, strict=True)]
+    table = _Table(pools)
+    for member in members:
+        for index, term in enumerate(member.terms):
+            for path, _ in walk(term.root):
+                table.cover(index, term, path)
+    rows = [
+        {pool.feature.name: pool.cells[pick] for pool, pick in zip(pools, picks, strict=True)}
+        for picks in table.picks.tolist()
+    ]
+    if model.exposure is not None:
+        for number, row in enumerate(rows):
+            row[model.exposure] = _EXPOSURES[number % len(_EXPOSURES)]
+    return rows
+
+
+def probing_alphas(model: Model, count: int) -> list[float]:
+    """Half are the trained one. The rest reach other residuals, and the edges between ranks."""
+    assert model.calibration is not None
+    rng = np.random.default_rng(0)
+    n = model.calibration.residuals[-1].n
+    edges = rng.integers(1, n + 2, count) / (n + 1)
+    kinds = [edges, np.nextafter(edges, 0), rng.random(count).round(2), rng.random(count) ** 8]
+    others = np.choose(rng.integers(len(kinds), size=count), kinds)
+    usable = (others > 0) & (others < 1) & (np.arange(count) % 2 == 1)
+    return list(np.where(usable, others, model.calibration.alpha).tolist())
+
+
+def _pool(feature: Feature, cuts: Floats) -> _Pool:
+    cells: list[Any]
+    if feature.levels is None:
+        with np.errstate(over="ignore"):
+            near = np.concatenate([np.nextafter(cuts, -inf), cuts, np.nextafter(cuts, inf)])
+        cells = [*near.tolist(), -inf, inf, -0.0, nan, None]
+        return _Pool(feature, cells, np.array(cells, dtype=np.float64))
+    if feature.takes_text:
+        respelled = [f" {str(level).swapcase()}  " for level in feature.levels]
+        longest = max(map(str, feature.levels), key=len)
+        cells = [*feature.levels, *respelled, f"{longest}\t", f"{longest}+", "", None]
+    else:
+        levels = np.array(feature.levels, dtype=np.float64)
+        with np.errstate(over="ignore"):
+            cells = [*levels.tolist(), *np.nextafter(levels, inf).tolist(), -inf, -0.0, nan, None]
+    return _Pool(feature, cells, np.array([float(feature.level_slot(cell)) for cell in cells]))
+
+
+class _Table:
+    """Rows as positions in the pools. It starts with every value once, and grows as needed."""
+
+    def __init__(self, pools: list[_Pool]) -> None:
+        self.pools = pools
+        self.rng = np.random.default_rng(0)
+        size = max(_FEWEST_ROWS, *(len(pool.cells) for pool in pools))
+        columns = [self.rng.permutation(size) % len(pool.cells) for pool in pools]
+        self.picks = np.column_stack(columns)
+
+    def cover(self, index: int, term: Term, path: Path) -> None:
+        """Add rows until a region has been met in each slot, and at each of its borders."""
+        allowed: dict[int, Bools] = {}
+        for condition, right in path:
+            here = self.pools[condition.feature].goes_right(condition) == right
+            allowed[condition.feature] = here & allowed.get(condition.feature, True)
+        if not all(each.any() for each in allowed.values()):
+            return  # its conditions contradict each other
+        self._meet(allowed, index, self.pools[index].slots(term.cuts))
+        for feature in allowed:
+            limits = [each.threshold or 0.0 for each, _ in path if each.feature == feature]
+            borders = np.sort([*limits, *np.nextafter(limits, inf), *np.nextafter(limits, -inf)])
+            self._meet(allowed, feature, self.pools[feature].slots(borders))
+
+    def _meet(self, allowed: dict[int, Bools], feature: int, kinds: Ints) -> None:
+        """Have a row inside the region for each kind of the feature's values."""
+        inside = np.ones(len(self.picks), dtype=bool)
+        for other, values in allowed.items():
+            inside &= values[self.picks[:, other]]
+        met = np.zeros(kinds.max() + 1, dtype=bool)
+        met[kinds[self.picks[inside, feature]]] = True
+        unmet = np.flatnonzero(~met[kinds] & allowed.get(feature, True))
+        wanted = unmet[np.unique(kinds[unmet], return_index=True)[1]]
+        if len(wanted):
+            sizes = [len(pool.cells) for pool in self.pools]
+            rows = self.rng.integers(sizes, size=(len(wanted), len(sizes)))
+            for other, values in allowed.items():
+                rows[:, other] = self.rng.choice(np.flatnonzero(values), len(wanted))
+            rows[:, feature] = wanted
+            self.picks = np.vstack([self.picks, rows])
