@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from calmport import Model
-from calmport.additive import Floats
+from calmport.additive import Floats, Ints
 from calmport.batch import Batch
 from calmport.ledger import strongest
 from calmport.links import probability
@@ -70,7 +70,7 @@ class Results:
     def _reasons(self, inputs: pa.Table, batch: Batch, contributions: Floats) -> Columns:
         model, rows = self.model, np.arange(len(batch))
         names = pa.array(model.feature_names)
-        values = pa.concat_arrays([as_text(plain(inputs[name])) for name in model.feature_names])
+        values = [plain(inputs[name]) for name in model.feature_names]
         rules = pa.array([rule for rules in model.rules for rule in rules], pa.string())
         first_rules = np.cumsum([0, *map(len, model.rules)])
         regions = model.regions(batch)
@@ -80,10 +80,16 @@ class Results:
             rule = first_rules[feature] + regions[rows, feature]
             columns |= {
                 f"reason_{rank}": names.take(pa.array(feature, mask=none)),
-                f"reason_{rank}_value": values.take(
-                    pa.array(feature * len(rows) + rows, mask=none)
-                ),
+                f"reason_{rank}_value": _one_per_row(values, feature),
                 f"reason_{rank}_rule": rules.take(pa.array(rule, mask=none)),
                 f"reason_{rank}_contribution": pa.array(contributions[rows, feature], mask=none),
             }
         return columns
+
+
+def _one_per_row(columns: list[pa.Array], chosen: Ints) -> pa.Array:
+    """Each row's cell from its chosen column, as text; null where the choice is -1."""
+    order = np.argsort(chosen, kind="stable")
+    none, *groups = np.split(order, np.searchsorted(chosen[order], np.arange(len(columns))))
+    parts = [as_text(cells.take(rows)) for cells, rows in zip(columns, groups, strict=True)]
+    return pa.concat_arrays([pa.nulls(len(none), pa.string()), *parts]).take(np.argsort(order))

@@ -3,13 +3,15 @@
 import sys
 from collections import Counter
 from collections.abc import Container, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
 import pyarrow as pa
 
-from calmport.batch import describe_unfamiliar
+from calmport.batch import Batch, describe_unfamiliar
 from calmport_cli.messages import note
 from calmport_cli.results import Results
+from calmport_cli.tables.cells import Column
 from calmport_cli.tables.for_model import ModelReader
 
 
@@ -22,15 +24,27 @@ class ScoredTables:
         self.renamed: dict[str, str] = {}
 
     def __iter__(self) -> Iterator[pa.Table]:
-        for block in self.reader.table:
-            self.reader.settle(block)
-            inputs = self.reader.inputs(block)
-            batch = self.results.model.read(inputs)
-            self.unfamiliar.update(batch.unfamiliar())
-            columns = self.results.columns(inputs, batch)
-            kept = block.pick(self.keep)
-            copied = {self._name(name, kept, columns): kept[name].cells for name in kept}
-            yield pa.table(copied | columns)
+        # One block is scored while the next is read and the one before is written.
+        with ThreadPoolExecutor(1) as scorer:
+            pending: list[Future[pa.Table]] = []
+            for block in self.reader.table:
+                self.reader.settle(block)
+                inputs = self.reader.inputs(block)
+                batch = self.results.model.read(inputs)
+                self.unfamiliar.update(batch.unfamiliar())
+                pending.append(scorer.submit(self._scored, block.pick(self.keep), inputs, batch))
+                if len(pending) > 1:
+                    yield pending.pop(0).result()
+            yield pending[0].result()
+        if block.ends_in_totals():
+            note(
+                f"The last row of {block.source} seems to hold totals. It was scored like the rest."
+            )
+
+    def _scored(self, kept: dict[str, Column], inputs: pa.Table, batch: Batch) -> pa.Table:
+        columns = self.results.columns(inputs, batch)
+        copied = {self._name(name, kept, columns): kept[name].cells for name in kept}
+        return pa.table(copied | columns)
 
     def print_notes(self) -> None:
         for old, new in self.renamed.items():

@@ -63,6 +63,7 @@ def test_one_padded_number_does_not_make_codes():
         ("c", [f"{i * 7:05}" for i in range(N)], "identifier"),
         ("customerId", [str(i // 2 * 7919) for i in range(N)], "identifier"),
         ("c", [str(i) for i in range(N)], "counts the rows"),
+        ("__index_level_0__", [str(i * i) for i in range(N)], "counts the rows"),
         ("c", [str(1000 + i * 7 % N) for i in range(N)], "counts the rows"),
         ("c", [f"{day:%Y-%m-%d %H:%M}" for day in DAYS], "dates"),
         ("c", [f"{day:%d.%m.%Y}" for day in DAYS], "dates"),

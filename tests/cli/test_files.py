@@ -13,7 +13,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from calmport import features
 from calmport_cli.tables import Layout, decoding
+from calmport_cli.tables.cells import as_text
 from calmport_cli.tables.for_model import read_row, read_rows
 from calmport_cli.tables.reading import TableReader
 from tests.cli.sample import NAMES, RECORDS, ROWS, as_csv, refusal, succeed, write
@@ -248,3 +250,9 @@ def test_a_spelling_of_missing_that_the_user_names(model):
     write("a.csv", HEADER + "-999.0,NA,-999,1,-9990\n")
     row = values(model, "a.csv", missing=("-999", "NA"))[0]
     assert list(row.values()) == [None, None, None, 1, -9990]
+
+
+@given(st.lists(st.none() | st.floats() | st.floats(-2e9, 2e9) | st.floats(0, 2e-3)))
+def test_typed_numbers_are_spelled_as_the_runtime_spells_levels(numbers):
+    expected = [features.as_text(number, "x") for number in numbers]
+    assert as_text(pa.array(numbers, pa.float64())).to_pylist() == expected

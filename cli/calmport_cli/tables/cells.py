@@ -69,20 +69,25 @@ def spell(value: Any) -> str | None:
         return None if value != value else spell_number(value)
     if isinstance(value, bool | list | dict):
         return json.dumps(value, ensure_ascii=False, default=str)
-    return str(value)
+    return value.hex() if isinstance(value, bytes) else str(value)
 
 
 def as_text(cells: pa.Array) -> pa.Array:
     if cells.type == pa.string():
         return cells
-    if pa.types.is_nested(cells.type):
+    if pa.types.is_nested(cells.type) or isinstance(cells.type, pa.BaseExtensionType):
         return pa.array(map(spell, cells.to_pylist()), pa.string())
     if pa.types.is_floating(cells.type):
-        encoded = cells.cast(pa.float64()).dictionary_encode()
-        return pa.array(map(spell, encoded.dictionary.to_pylist()), pa.string()).take(
-            encoded.indices
-        )
-    return cells.cast(pa.string())
+        # Arrow's spelling is ours from 0.001 to a billion, and it is many times quicker.
+        numbers = cells.cast(pa.float64())
+        size = pc.abs(numbers)
+        odd = pc.invert(pc.and_(pc.greater_equal(size, 1e-3), pc.less(size, 1e9))).fill_null(False)
+        spelled = pa.array(map(spell, numbers.filter(odd).to_pylist()), pa.string())
+        return pc.replace_with_mask(numbers.cast(pa.string()), odd, spelled)
+    try:
+        return cells.cast(pa.string())
+    except pa.ArrowException:  # such as bytes that are not text
+        return pa.array(map(spell, cells.to_pylist()), pa.string())
 
 
 def from_values(values: Sequence[Any], decimal: str | None) -> pa.Array:

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from calmport import InputError
+from calmport_cli.messages import counted
 from calmport_cli.tables.decoding import MAX_ROW_CHARACTERS, ROW_LIMIT
 from calmport_cli.tables.names import HEADER_WITHIN_ROWS, count_named, header_row
 
@@ -61,6 +62,7 @@ class DelimitedText:
 
     def _records(self, lines: list[str]) -> tuple[list[list[str]], list[int]]:
         """The rows in `lines`, and how many lines have been read at the end of each."""
+        csv.field_size_limit(MAX_ROW_CHARACTERS)
         reader = csv.reader((line.replace("\0", " ") for line in lines), delimiter=self.delimiter)
         try:
             records = [(row, reader.line_num) for row in reader]
@@ -97,10 +99,11 @@ class DelimitedText:
             return table, False
         if ragged:
             row = ragged[0]
+            cells = counted(row.actual_columns, "cell")
             raise InputError(
-                f"row {self.rows_read + row.number} of {self.source} has {row.actual_columns} "
-                f"cells, but the header has {row.expected_columns}: {row.text!r:.80}. Mend the "
-                f"row or, if {self.delimiter!r} is not what separates cells, give --delimiter"
+                f"row {self.rows_read + row.number} of {self.source} has {cells}, but the header "
+                f"has {row.expected_columns}: {row.text!r:.80}. Mend the row or, if "
+                f"{self.delimiter!r} is not what separates cells, give --delimiter"
             )
         return table.slice(0, len(table) - 1), table.column(0)[-1].as_py() == _END_MARK
 

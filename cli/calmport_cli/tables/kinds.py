@@ -21,6 +21,7 @@ _DATE = (
 _AMOUNT = r"[-+−]?\d[\d.,' ]*"
 _NUMBER_WITH_UNIT = rf"^([-+−(]?\p{{Sc}} ?{_AMOUNT}\)?|{_AMOUNT} ?(\p{{Sc}}|%|[\pL°/²³]{{1,5}}))$"
 _IDENTIFIER_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid|key)$|^id[\W_])|[a-z]I[dD]$")
+_PANDAS_INDEX_NAME = re.compile(r"Unnamed: 0|__index_level_\d+__")
 _DATE_NAME = re.compile(r"(?i:(^|[\W_])(date|datetime|timestamp)($|[\W_]))|[a-z]Date$")
 _FEW_LEVELS = 20
 
@@ -70,6 +71,8 @@ def reason_to_skip(name: str, values: Floats, table_rows: int) -> str | None:
     if not len(values) or not np.isfinite(values).all() or (values != np.round(values)).any():
         return None
     distinct = len(np.unique(values))
+    if _PANDAS_INDEX_NAME.fullmatch(name):
+        return "it counts the rows"
     if distinct == len(values) >= 5 and np.ptp(values) < table_rows < 2 * distinct:
         counts_up = values[0] in (0, 1) and bool((np.diff(values) > 0).all())
         if counts_up or distinct >= 50:

@@ -69,17 +69,17 @@ class NumberReader:
         if _holds_numbers(cells.type):
             return _floats(cells)
         text = as_text(cells)
-        mark = self.mark if column.is_text else "."
-        if mark != "," and (numbers := _cast_plain(text)) is not None:
-            return numbers
+        mark = self.mark if self.mark and column.is_text else "."
+        if (numbers := _cast_bare(text, mark)) is not None:
+            return _floats(numbers)
         encoded = text.dictionary_encode()
         distinct = present(encoded.dictionary)
-        parsed = _parse(distinct, mark or ".")
+        parsed = _parse(distinct, mark)
         strays = pc.and_(distinct.is_valid(), parsed.is_null())
         if strays.true_count:
             bad = flags(strays.take(encoded.indices))
             if is_numeral(distinct.filter(strays))[0]:
-                remedy = f"; the file's decimal mark is taken as {mark or '.'!r} (see --decimal)"
+                remedy = f"; the file's decimal mark is taken as {mark!r} (see --decimal)"
             raise column.reject(bad, f"is not a number{remedy}")
         return _floats(parsed.take(encoded.indices))
 
@@ -102,18 +102,24 @@ def _floats(numbers: pa.Array) -> Floats:
     return np.asarray(numbers.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False))
 
 
-def _cast_plain(text: pa.Array) -> Floats | None:
-    """The quick way, for a column of bare numbers and empty cells."""
+def _cast_bare(text: pa.Array, mark: str) -> pa.Array | None:
+    """The quick way, if there are only bare numbers and empty cells."""
+    if mark == ",":
+        if pc.match_substring(text, ".").true_count:
+            return None
+        text = pc.replace_substring(text, ",", ".")
     empty = pc.equal(text, "")
     filled = pc.if_else(empty, NO_TEXT, text) if empty.true_count else text
     try:
         filled[:64].cast(pa.float64())  # a cast that fails is slow, as it goes on to the end
-        return _floats(filled)
+        return filled.cast(pa.float64())
     except pa.ArrowInvalid:
         return None
 
 
 def _parse(text: pa.Array, mark: str) -> pa.Array:
+    if (numbers := _cast_bare(text, mark)) is not None:
+        return numbers
     numerals = pc.if_else(pa.array(written_with(text, mark)), text, NO_TEXT)
     bare = pc.replace_substring_regex(numerals, f"[{_OTHER_MARK[mark]}{_GAPS}]", "")
     return pc.replace_substring(pc.replace_substring(bare, "−", "-"), ",", ".").cast(pa.float64())

@@ -1,0 +1,202 @@
+import os
+import re
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import calmport
+from calmport_trainer import CALMRegressor, CVPlusRegressor
+from tests.cli.sample import COMMAND, records, refusal, succeed, write
+
+pytestmark = pytest.mark.usefixtures("model")
+TRAIN = ("train", "t.csv", "--target", "y", "-o", "new.json", "--jobs", 1)
+BARE = "--no-calibration"
+
+
+def table(rows=150):
+    rng = np.random.default_rng(0)
+    x, z = rng.uniform(-2, 2, (2, rows)).round(2)
+    kind = rng.choice(["007", "Köln", "NA"], rows)
+    y = 3 * x + 2 * (kind == "NA") + rng.normal(0, 0.3, rows)
+    return pd.DataFrame({"x": x, "z": z, "kind": kind, "y": y.round(3)})
+
+
+def train(frame, *options):
+    """The model, and what was printed."""
+    frame.to_csv("t.csv", index=False)
+    result = succeed(*TRAIN, *options)
+    assert result.stdout == ""
+    return calmport.load("new.json"), result.stderr
+
+
+def test_gives_the_model_that_python_gives_and_says_what_it_did():
+    frame = table()
+    messy = frame.assign(row=range(len(frame)))
+    messy.loc[len(frame)] = [1.0, 1.0, "only here", None, len(frame)]
+    model, printed = train(messy, "--folds", 3, "--alpha", 0.2, "--report", "report.html")
+    expected = CVPlusRegressor(CALMRegressor(), alpha=0.2, cv=3, random_state=42)
+    expected.fit(frame.drop(columns="y"), frame.y)
+    assert model.content_hash == expected.to_model().content_hash
+    assert model.content_hash in Path("report.html").read_text(encoding="utf-8")
+    for pattern in [
+        r"Left out 1 row without a value of 'y'",
+        r"x +numeric\n",
+        r"kind +categorical, 3 levels, among them 'NA'",
+        r"row +it counts the rows",
+        r"Task: regression",
+        rf"Out-of-fold RMSE: {model.training.out_of_fold.calm:.4g}",
+        rf"Typical width of a 80% interval: {expected.typical_width_:.4g}\.\n$",
+    ]:
+        assert re.search(pattern, printed)
+
+
+def test_same_bytes_from_any_form_of_the_table():
+    frame = table()
+    train(frame, BARE)
+    frame.to_parquet("t.parquet")
+    frame.to_excel("t.xlsx", index=False, startrow=2)
+    frame.to_json("t.jsonl", orient="records", lines=True)
+    write("eu.csv", ("Title\n\n" + frame.to_csv(sep=";", decimal=",")).encode("cp1252"))
+    for name in ["t.parquet", "t.xlsx", "t.jsonl", "eu.csv"]:
+        succeed("train", name, "--target", "Y", "-o", "other.json", BARE)
+        assert Path("other.json").read_bytes() == Path("new.json").read_bytes(), name
+
+
+@pytest.mark.parametrize(
+    ("labels", "options", "classes"),
+    [
+        (["bad", "good"], ["--positive", "BAD", "--pooled", "--folds", 2], ("good", "bad")),
+        ([0, 1], [BARE], (0, 1)),
+        ([2, 5], [BARE, "--positive", "2"], (5, 2)),
+        ([False, True], [BARE], (False, True)),
+    ],
+)
+def test_two_values_give_a_classifier(labels, options, classes):
+    frame = table()
+    frame["y"] = np.array(labels).take(frame.y > 0)
+    model, printed = train(frame, *options)
+    assert repr(model.classes) == repr(classes)
+    assert "Task: classification" in printed
+    assert f"Probabilities are for class {classes[1]!r}" in printed
+    assert BARE in options or model.calibration.pooled
+    scored = pd.DataFrame(records(succeed("score", "new.json", "t.csv")))
+    assert (scored.prediction == frame.y.astype(str).str.lower()).mean() > 0.9
+    assert scored.columns[1] == f"probability_{classes[1]}".lower()
+
+
+def test_task_overrides_the_guess():
+    frame = table()
+    assert train(frame.assign(y=(frame.y > 0) * 1), BARE, "--task", "regression")[0].classes is None
+
+
+def test_pricing_options_reach_the_model():
+    frame = table(400).assign(years=[0.5, 2.0] * 200, w=[1, 1, 1, 0] * 100)
+    claims = np.random.default_rng(1).poisson(np.exp(frame.x / 2) * frame.years)
+    frame["y"] = np.where(frame.w == 0, 1000, claims)
+    options = "--objective poisson --exposure YEARS --weight w --increasing X --decreasing z"
+    model, _ = train(frame, BARE, *options.split())
+    assert (model.link, model.exposure, model.feature_names) == ("log", "years", ["x", "z", "kind"])
+    assert dict(model.training.monotone) == {"x": "increasing", "z": "decreasing"}
+    counted = frame[frame.w > 0]
+    assert model.predict(counted).sum() == pytest.approx(counted.y.sum(), rel=0.02)
+
+
+def test_groups_stay_together_in_adaptive_folds():
+    frame = table().assign(shop=["a"] * 100 + ["b"] * 50)
+    model, _ = train(frame, "--group", "shop", "--folds", 2, "--adaptive", "--aggregate", "mean")
+    folds = model.calibration.folds
+    assert sorted(len(fold.residuals[0]) for fold in folds) == [50, 100]
+    assert (len(model.calibration.scales), model.calibration.aggregate) == (2, "mean")
+
+
+def test_jackknife_and_the_interaction_budget():
+    model, _ = train(table(12), "--jackknife", "--max-interactions", 0)
+    assert len(model.calibration.folds) == 12
+    assert all(len(rules) == 1 for rules in model.rules)
+
+
+def test_reference_route():
+    assert "ebm" in train(table(), BARE, "--reference")[0].training.method.lower()
+
+
+def test_latest_fifth_shows_a_shift_that_shuffled_folds_hide():
+    frame = table().assign(day=pd.date_range("2024-01-01", periods=150).strftime("%d/%m/%Y"))
+    frame.loc[120:, "y"] += 10
+    _, printed = train(frame.sample(frac=1, random_state=0), "--folds", 2)
+    found = re.search(r"latest fifth by 'day' \(30 rows\).*RMSE (.*), coverage 0\.0%", printed)
+    assert float(found[1]) == pytest.approx(10, abs=0.5)
+    assert "latest" not in train(frame, BARE, "--no-date-check")[1]
+    assert "--day-first" in train(frame.assign(day=["1/2/2024", "2/1/2024"] * 75), BARE)[1]
+
+
+ODD = {
+    "ten rows": lambda: table(10),
+    "one feature": lambda: table()[["x", "y"]],
+    "more columns than rows": lambda: table(20).join(
+        pd.DataFrame(np.random.default_rng(1).normal(size=(20, 40))).add_prefix("n")
+    ),
+    "empty and constant columns": lambda: table().assign(
+        e=None, c=1, t="same", b=[True, None] * 75
+    ),
+    "5,000 levels": lambda: table(10_000).assign(kind=[f"k{i}" for i in range(5000)] * 2),
+}
+
+
+@pytest.mark.parametrize("name", ODD)
+def test_odd_tables_give_a_sound_model(name):
+    frame = ODD[name]()
+    train(frame, "--folds", 2)
+    scored = pd.DataFrame(records(succeed("score", "new.json", "t.csv"))).astype(float)
+    assert np.sqrt(np.mean((scored.prediction - frame.y) ** 2)) <= frame.y.std()
+    assert (scored.lower < scored.upper).all()
+
+
+@pytest.mark.parametrize(
+    ("change", "options", "message"),
+    [
+        ({"y": 1}, [], "is always 1"),
+        ({"y": ["a", "b", "c"] * 50}, [], "exactly two classes, but 'y' has 3"),
+        ({"y": ["a"] * 149 + ["b"]}, [], "'b'"),
+        ({"y": ["a", "b"] * 75}, ["--task", "regression"], "regression needs numbers"),
+        ({"y": ["a", "b"] * 75}, ["--positive", "c"], "the classes are 'a', 'b'"),
+        ({"y": ["a", "b"] * 75}, ["--adaptive"], "--adaptive is for regression"),
+        ({}, ["--pooled"], "--pooled is for classification"),
+        ({}, ["--objective", "gamma"], "gamma"),
+        ({}, ["--exposure", "z"], "--exposure needs --objective"),
+        ({}, ["--variance-power", 1.2], "needs --objective tweedie"),
+        ({}, [BARE, "--alpha", 0.2], "--alpha has no effect"),
+        ({}, ["--jackknife", "--folds", 3], "takes no --folds"),
+        ({}, ["--increasing", "x", "--decreasing", "x"], "both increasing and decreasing"),
+        ({}, ["--increasing", "x", "--drop", "x"], "which is no feature"),
+        ({}, ["--increasing", "kind"], "'kind'"),
+        ({}, ["--folds", 200], "200"),
+        ({}, ["--group", "kind"], "group"),
+        ({}, ["-o", "t.csv"], "is also an input"),
+        ({}, ["--report", "./new.json"], "the same file"),
+        ({}, ["--report", "absent/r.html"], "its folder does not exist"),
+    ],
+)
+def test_refusals_leave_the_earlier_model(change, options, message):
+    table().assign(**change).to_csv("t.csv", index=False)
+    write("new.json", "earlier")
+    assert message in refusal(*TRAIN, *options)
+    assert Path("new.json").read_text() == "earlier"
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs process groups")
+def test_ctrl_c_stops_the_workers_without_a_traceback():
+    table(4000).to_csv("t.csv", index=False)
+    arguments = [*COMMAND, *TRAIN[:-1], "2", "--jackknife"]
+    with subprocess.Popen(arguments, stderr=subprocess.PIPE, start_new_session=True) as process:
+        assert b"Training...\n" in iter(process.stderr.readline, b"")
+        time.sleep(1.5)
+        os.killpg(process.pid, signal.SIGINT)
+        # The pipe closes only when the workers, which share it, have ended too.
+        assert process.communicate(timeout=30)[1].strip() == b"Interrupted."
+    assert process.returncode == 130
+    assert not Path("new.json").exists()
