@@ -18,9 +18,9 @@ from calmport.limits import MAX_EXPOSURE
 Surprise = Literal["unseen", "missing"]
 Unfamiliar = Mapping[tuple[str, Surprise], int]
 
-# Small enough that a block's slots and sums stay in the processor's cache.
-_BLOCK_ROWS = 8192
-_BLOCK_CELLS = 2**21
+# Large enough to spread the cost of a numpy call, and small enough to stay in the cache.
+_BLOCK_ROWS = 32768
+_BLOCK_CELLS = 2**20
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,6 +115,8 @@ def positions_of(names: Sequence[str], header: Sequence[str]) -> list[int]:
 def _encode(feature: Feature, column: Any) -> Array:
     if feature.levels is None:
         return numbers_in(column, feature.name)
+    if not feature.takes_text:
+        return feature.number_slots(numbers_in(column, feature.name))
     values, codes = distinct_values(column, feature.name)
     slots = np.array([feature.level_slot(value) for value in values], dtype=np.int32)
     return slots.take(codes)

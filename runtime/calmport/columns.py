@@ -10,13 +10,14 @@ import numpy as np
 
 from calmport.additive import Array, Ints
 from calmport.errors import InputError
-from calmport.features import as_number
+from calmport.features import PLAIN_NUMBERS, as_number
 
-_PLAIN_NUMBERS = {float, int, bool, np.float64, np.float32, np.int64, np.int32, type(None)}
 _ARROW_NUMBERS = ("int", "uint", "float", "double", "halffloat", "bool")
-_ARROW_LEVELS = ("string", "large_string", "dictionary", "int", "uint", "bool")
-_POLARS_LEVELS = ("String", "Categorical", "Enum", "Int", "UInt")
-_FEW_ROWS = 500  # below this, a library's own hashing costs more to start than it saves
+_ARROW_LEVELS = ("string", "large_string", "int", "uint", "double", "bool")
+_POLARS_TEXT = ("String", "Categorical", "Enum")
+# Below these, a library's own hashing costs more to start than it saves.
+_FEW_ROWS = 200
+_FEW_POLARS_ROWS = 2000
 
 
 def library_of(container: Any) -> str:
@@ -125,7 +126,7 @@ def numbers_in(column: Any, name: str) -> Array:
     cells = _cells(column, name)
     if isinstance(cells, np.ndarray):
         return cells
-    if set(map(type, cells)) <= _PLAIN_NUMBERS:
+    if set(map(type, cells)) <= {*PLAIN_NUMBERS, type(None)}:
         try:
             return np.array(cells, dtype=np.float64)
         except OverflowError:
@@ -165,10 +166,10 @@ def _pandas_codes(column: Any) -> tuple[list[Any], Ints] | None:
     array = getattr(column, "values", column)
     if isinstance(array, np.ndarray):
         return None
-    if len(array) < _FEW_ROWS:
-        return _python_codes(array.tolist())
-    if hasattr(array, "categories") and len(array.categories) <= len(array):
+    if hasattr(array, "categories") and len(array.categories) < max(len(array), _FEW_ROWS):
         return [*array.categories.tolist(), None], array.codes
+    if len(array) < _FEW_ROWS:
+        return _python_codes(np.asarray(array, dtype=object).tolist())
     codes, values = array.factorize()
     return [*values.tolist(), None], codes
 
@@ -176,27 +177,30 @@ def _pandas_codes(column: Any) -> tuple[list[Any], Ints] | None:
 def _polars_codes(column: Any) -> tuple[list[Any], Ints] | None:
     if not hasattr(column, "to_list"):
         return None
-    if len(column) < _FEW_ROWS or not str(column.dtype).startswith(_POLARS_LEVELS):
+    if len(column) < _FEW_POLARS_ROWS or not str(column.dtype).startswith(_POLARS_TEXT):
         return _python_codes(column.to_list())
-    values = column.unique().drop_nulls()
-    if column.dtype.is_integer():
-        codes = column.replace_strict(values, np.arange(len(values)), default=-1)
-    else:
-        levels = sys.modules["polars"].Enum(values.cast(str))
-        codes = column.cast(levels).to_physical().cast(int).fill_null(-1)
-    return [*values.to_list(), None], codes.to_numpy().astype(np.intp, copy=False)
+    values = [value for value in column.unique().to_list() if value is not None]
+    codes = column.cast(sys.modules["polars"].Enum(values)).to_physical().to_numpy()
+    return [*values, None], _null_as_last(codes)
 
 
 def _arrow_codes(column: Any) -> tuple[list[Any], Ints] | None:
-    kind = str(getattr(column, "type", ""))
-    if len(column) < _FEW_ROWS or not kind.startswith(_ARROW_LEVELS):
-        return _python_codes(column.to_pylist())
     if not _is_categorical(column):
+        if len(column) < _FEW_ROWS or not str(getattr(column, "type", "")).startswith(
+            _ARROW_LEVELS
+        ):
+            return _python_codes(column.to_pylist())
         column = column.dictionary_encode()
     whole = column.combine_chunks() if hasattr(column, "chunks") else column
-    codes = whole.indices.to_numpy(zero_copy_only=False)  # floats, if there are nulls
-    codes = np.nan_to_num(codes, nan=-1) if whole.null_count else codes
-    return [*whole.dictionary.to_pylist(), None], codes.astype(np.intp)
+    if len(whole.dictionary) > max(len(whole), _FEW_ROWS):
+        return _arrow_codes(whole.dictionary_decode())
+    codes = whole.indices.to_numpy(zero_copy_only=False)
+    return [*whole.dictionary.to_pylist(), None], _null_as_last(codes)
+
+
+def _null_as_last(codes: Array) -> Ints:
+    """Integers with a null among them reach numpy as floats."""
+    return (np.fmax(codes, -1) if codes.dtype.kind == "f" else codes).astype(np.intp)
 
 
 _ENCODERS = {"pandas": _pandas_codes, "polars": _polars_codes, "pyarrow": _arrow_codes}

@@ -4,49 +4,15 @@ Each value is then binned once. Rules become look-ups of slots, and so do curves
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import count
-from typing import TypeAlias
 
 import numpy as np
 
 from calmport.additive import Additive, Array, Curve, Floats, Ints, Node
 from calmport.features import Feature
 from calmport.grid import Grid
-
-
-@dataclass(frozen=True, eq=False)
-class Branch:
-    """A condition as a table. A leaf is the offset of its region's curve in `Lookup.scores`."""
-
-    feature: int
-    goes_right: Ints  # 0 or 1 per slot of that feature
-    left: "Route"
-    right: "Route"
-
-
-Route: TypeAlias = Branch | int
-
-
-@dataclass(frozen=True, eq=False)
-class Lookup:
-    """One term on the shared grid: its contribution is `scores[route's offset + slot]`."""
-
-    route: Route
-    scores: Floats
-    n_slots: int
-
-
-def follow(route: Route, slots: Sequence[Ints]) -> Ints | int:
-    """Each row's offset."""
-    if isinstance(route, int):
-        return route
-    left = follow(route.left, slots)
-    offsets = route.goes_right.take(slots[route.feature], mode="clip")
-    offsets *= follow(route.right, slots) - left
-    offsets += left
-    return offsets
+from calmport.lookup import Branch, Lookup, Route, follow
 
 
 def shared_cuts(n_features: int, members: Sequence[Additive]) -> list[Floats]:
@@ -95,8 +61,7 @@ class Ensemble:
     def contributions(self, slots: Sequence[Ints], member: int = 0) -> Iterator[Floats]:
         """One (rows,) array per feature."""
         for lookup, own in zip(self.lookups[member], slots, strict=True):
-            index = own if isinstance(lookup.route, int) else follow(lookup.route, slots) + own
-            yield lookup.scores.take(index, mode="clip")
+            yield lookup.contributions(own, slots)
 
     def regions(self, slots: Sequence[Ints]) -> Iterator[Ints | int]:
         """The first member's region numbers, per feature."""

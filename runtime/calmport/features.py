@@ -14,10 +14,13 @@ from typing import Any
 
 import numpy as np
 
+from calmport.additive import Array, Floats
 from calmport.errors import InputError
+from calmport.grid import Grid
 
 Level = str | float
 
+PLAIN_NUMBERS = {float, int, bool, np.float64, np.float32, np.int64, np.int32}
 _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 
 
@@ -35,6 +38,8 @@ def is_missing(value: Any) -> bool:
 
 def is_number(value: Any) -> bool:
     """True for any real number or boolean, including numpy's and Decimal."""
+    if type(value) in PLAIN_NUMBERS:
+        return True
     return isinstance(value, numbers.Number | np.bool_) and not isinstance(
         value, complex | np.complexfloating | np.timedelta64
     )
@@ -136,3 +141,18 @@ class Feature:
         if text in self.exact_slots:
             return self.exact_slots[text]
         return self.loose_slots.get(loosen(text), missing + 1)
+
+    def number_slots(self, values: Array) -> Array:
+        """`level_slot` of a whole column, for levels that are numbers."""
+        grid, levels, slots = self._ascending_levels
+        nearest = grid.slots(values)
+        found = slots.take(nearest)
+        found[(levels.take(nearest) != values) & (values == values)] = len(slots)
+        return found
+
+    @cached_property
+    def _ascending_levels(self) -> tuple[Grid, Floats, Array]:
+        """A grid with one level in each bin, then each bin's level and slot. NaN comes last."""
+        levels = np.array([*(self.levels or ()), nan], dtype=np.float64)
+        slots = levels.argsort().astype(np.int32)
+        return Grid(levels[slots[1:-1]]), levels[slots], slots

@@ -6,8 +6,8 @@ import numpy as np
 
 from calmport.additive import Array, Floats, Ints
 
-_CELLS_PER_CUT = 8
 _SMALL_BATCH = 400
+_MOST_CELLS = 2**15  # more would not stay in the processor's cache
 
 
 class Grid:
@@ -20,42 +20,60 @@ class Grid:
         self._edges = np.append(cuts, np.nan)
 
     def slots(self, values: Array) -> Ints:
-        values = np.asarray(values, dtype=np.float64)
         if len(values) < _SMALL_BATCH or not len(self.cuts):
-            return self._edges.searchsorted(values, side="right")
-        # searchsorted mispredicts a branch at each step. Look up an equal-width cell instead,
-        # and finish with a branch-free search of the few cuts inside it.
-        first_slots, steps, edges = self._index
-        slots = first_slots.take(self._cells(values), mode="clip")
-        for step in steps:
-            passed = values >= edges[step - 1 :].take(slots, mode="clip")
-            slots += passed if step == 1 else passed * step
-        return slots
+            return self._edges.searchsorted(np.asarray(values, dtype=np.float64), side="right")
+        if np.can_cast(values.dtype, np.intp) and self._by_count is not None:
+            return self._by_count.take(values, mode="clip")
+        return self._cells.slots(np.ascontiguousarray(values, dtype=np.float64))
 
     def slots_in(self, coarser_cuts: Floats) -> Ints:
         """For each slot, the slot that holds it under a subset of these cuts."""
         bins = coarser_cuts.searchsorted(self.cuts, side="right")
         return np.concatenate([[0], bins, [len(coarser_cuts) + 1]])
 
-    def _cells(self, values: Floats) -> Ints:
+    @cached_property
+    def _by_count(self) -> Ints | None:
+        """The slots of 0, 1, 2 and so on, if a short table of them spans the cuts."""
+        if self.cuts[0] <= 0 or self.cuts[-1] > min(_MOST_CELLS, 4096 + 64 * len(self.cuts)):
+            return None
+        return self.cuts.searchsorted(np.arange(int(self.cuts[-1]) + 2.0), side="right")
+
+    @cached_property
+    def _cells(self) -> "_Cells":
+        """The fewest cells that give the shortest search."""
+        counts = (min(_MOST_CELLS, per_cut * len(self.cuts)) for per_cut in (4, 16, 64))
+        return min((_Cells(self.cuts, count) for count in counts), key=lambda each: len(each.steps))
+
+
+class _Cells:
+    """Equal-width cells over some cuts.
+
+    searchsorted mispredicts a branch at each step. Looking up a value's cell leaves only a
+    branch-free search of the few cuts inside it.
+    """
+
+    def __init__(self, cuts: Floats, count: int) -> None:
+        self._low, self._high, self._count = float(cuts[0]), float(cuts[-1]), count
+        if 1e-290 < self._high - self._low < 1e290:
+            self._density = count / (self._high - self._low)
+        else:
+            self._high, self._density = self._low, 1.0
+        crowding = np.bincount(self._cell_of(cuts), minlength=count + 1)
+        self._first_slots = np.append(np.cumsum(crowding) - crowding, len(cuts) + 1)
+        self.steps = [1 << power for power in reversed(range(int(crowding.max()).bit_length()))]
+        self._edges = np.append(cuts, np.full(self.steps[0], np.nan))
+
+    def slots(self, values: Floats) -> Ints:
+        slots = self._first_slots.take(self._cell_of(values), mode="clip")
+        for step in self.steps:
+            passed = values >= self._edges[step - 1 :].take(slots, mode="clip")
+            slots += passed if step == 1 else passed * step
+        return slots
+
+    def _cell_of(self, values: Floats) -> Ints:
         """Never decreases with the value, whatever the rounding. NaN has a cell to itself."""
-        low, high, density = self._scale
-        position = np.minimum(np.maximum(values, low), high)
-        position -= low
-        position *= density
-        return np.fmin(position, _CELLS_PER_CUT * len(self.cuts) + 1, out=position).astype(np.intp)
-
-    @cached_property
-    def _scale(self) -> tuple[float, float, float]:
-        low, high = float(self.cuts[0]), float(self.cuts[-1])
-        if not 1e-290 < high - low < 1e290:
-            return low, low, 1.0
-        return low, high, _CELLS_PER_CUT * len(self.cuts) / (high - low)
-
-    @cached_property
-    def _index(self) -> tuple[Ints, list[int], Floats]:
-        n_cells = _CELLS_PER_CUT * len(self.cuts) + 1
-        crowding = np.bincount(self._cells(self.cuts), minlength=n_cells)
-        first_slots = np.append(np.cumsum(crowding) - crowding, self.n_slots - 1)
-        steps = [1 << power for power in reversed(range(int(crowding.max()).bit_length()))]
-        return first_slots, steps, np.append(self.cuts, np.full(steps[0], np.nan))
+        position = values.clip(self._low, self._high)
+        position -= self._low
+        position *= self._density
+        np.fmin(position, self._count + 1, out=position)
+        return position.astype(np.intp)

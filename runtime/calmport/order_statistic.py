@@ -15,6 +15,7 @@ from calmport.errors import InputError
 from calmport.features import is_number
 
 _BLOCK_CELLS = 2**16
+_FEW_LISTS = 10  # beyond this, numpy is quicker even for one row
 
 
 def check_alpha(alpha: float) -> float:
@@ -71,7 +72,10 @@ class Residuals:
         """The same for one row, in plain Python."""
         if k == 0:
             return inf
-        values, heads = self._listed[0], self._listed[1].copy()
+        if len(centres) > _FEW_LISTS:
+            column = None if not scales else np.array([scales]).T
+            return float(self.kth_largest(k, np.array([centres]).T, column)[0])
+        values, heads = self._descending[0].data, self._descending[1].tolist()
         scales = scales or [1.0] * len(heads)
         best = 0.0
         for step in (*drop_schedule(k, len(heads)), 1):
@@ -90,7 +94,7 @@ class Residuals:
         return n_rows * self.n < rounds * (n_rows * n_lists + 2500)
 
     def _partition(self, k: int, centres: Floats, scales: Floats | None) -> Floats:
-        residuals = np.concatenate(self.lists)
+        residuals = self._joined
         if scales is not None:
             residuals = scales.T.repeat(self.sizes, axis=1) * residuals
         items = centres.T.repeat(self.sizes, axis=1) + residuals
@@ -122,17 +126,19 @@ class Residuals:
         return np.concatenate(padded), np.cumsum(lengths) - lengths
 
     @cached_property
-    def _listed(self) -> tuple[list[float], list[int]]:
-        values, starts = self._descending
-        return values.tolist(), starts.tolist()
+    def _joined(self) -> Floats:
+        return np.concatenate(self.lists)
 
 
 def bounds(residuals: Residuals, alpha: float, centres: Floats, scales: Floats | None) -> Floats:
     """(rows, 2) CV+ bounds from (folds, rows) fold predictions."""
     k = rank(alpha, residuals.n)
     # Negation is exact, so the k-th smallest of c - r is minus the k-th largest of -c + r.
-    lower = 0.0 - residuals.kth_largest(k, -centres, scales)
-    return np.column_stack([lower, residuals.kth_largest(k, centres, scales)])
+    both_scales = None if scales is None else np.hstack([scales, scales])
+    negated, upper = residuals.kth_largest(k, np.hstack([-centres, centres]), both_scales).reshape(
+        2, -1
+    )
+    return np.column_stack([0.0 - negated, upper])
 
 
 def bounds_one(

@@ -14,7 +14,7 @@ from typing import TypeAlias
 import numpy as np
 
 from calmport.additive import Bools, Floats
-from calmport.ensemble import Lookup, Route
+from calmport.lookup import Lookup, Route, branches
 
 # A set of rows: the slots that each feature may take. A feature that is absent may take any.
 Box: TypeAlias = Mapping[int, Bools]
@@ -71,7 +71,7 @@ class StepSearch:
         switched: dict[int, list[tuple[int, Lookup]]] = {}
         for lookups in members:
             for index, lookup in enumerate(lookups):
-                for slot in set(_switching_slots(lookup.route, self.feature)):
+                for slot in _switching_slots(lookup.route, self.feature):
                     switched.setdefault(slot, []).append((index, lookup))
         for slot in np.argsort(-promise, kind="stable").tolist():
             if promise[slot] > 0 or slot in switched:
@@ -122,10 +122,7 @@ class StepSearch:
                     yield from self._regions(child, {**box, route.feature: allowed}, slot)
 
 
-def _switching_slots(route: Route, feature: int) -> Iterator[int]:
+def _switching_slots(route: Route, feature: int) -> set[int]:
     """For each test of a numeric feature, the last slot below its threshold."""
-    if not isinstance(route, int):
-        if route.feature == feature:
-            yield int(route.goes_right.argmax()) - 1
-        yield from _switching_slots(route.left, feature)
-        yield from _switching_slots(route.right, feature)
+    tests = (branch for branch in branches(route) if branch.feature == feature)
+    return {int(test.goes_right.argmax()) - 1 for test in tests}

@@ -22,7 +22,7 @@ from tests.random_models import SlowScorer, random_model, random_rows
 pytestmark = pytest.mark.filterwarnings("ignore::calmport.UnfamiliarValueWarning")
 
 # Short and long columns take different paths.
-REPEATS = [0, 1, 300]
+REPEATS = [0, 1, 700]
 MODEL = random_model(4, adaptive=True)
 NAMES = MODEL.feature_names
 Record = namedtuple("Record", ["extra", *NAMES[::-1]])

@@ -1,8 +1,6 @@
 """score_spark on local PySpark, against the scorer that reads the file literally."""
 
-import importlib.util
 import os
-import shutil
 import sys
 from dataclasses import replace
 from decimal import Decimal
@@ -11,6 +9,8 @@ import numpy as np
 import pytest
 
 from calmport import InputError, score_spark
+from calmport_templates.toolchains import ToolchainError
+from calmport_templates.verification import servers
 from tests.random_models import HOSTILE, SlowScorer, random_model, random_rows
 
 pytestmark = pytest.mark.filterwarnings("ignore:PySpark does not yet fully support pandas")
@@ -20,25 +20,14 @@ NAMES = ["a.b", "a`b", "年齢", "select", "O'B"]
 
 @pytest.fixture(scope="module")
 def spark():
-    has_java = shutil.which("java") or os.environ.get("JAVA_HOME")
-    if not has_java or importlib.util.find_spec("pyspark") is None:
+    try:
+        session = servers.spark()
+    except ToolchainError as error:
         required = os.environ.get("CALMPORT_REQUIRE_TOOLS") == "1"
-        (pytest.fail if required else pytest.skip)("needs Java and pyspark")
-    from pyspark.sql import SparkSession
-
-    settings = {
-        "spark.master": "local[2]",
-        "spark.driver.host": "127.0.0.1",
-        "spark.driver.bindAddress": "127.0.0.1",
-        "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
-        "spark.ui.enabled": "false",
-        "spark.sql.execution.arrow.maxRecordsPerBatch": "600",
-    }
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("PYSPARK_PYTHON", sys.executable)
-        patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
-        with SparkSession.builder.config(map=settings).getOrCreate() as session:
-            yield session
+        (pytest.fail if required else pytest.skip)(str(error))
+    session.sparkContext.pythonExec = sys.executable
+    session.conf.set("spark.sql.execution.arrow.maxRecordsPerBatch", 600)
+    return session
 
 
 def frame_of(spark, model, rows):
