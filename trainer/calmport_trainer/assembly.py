@@ -1,0 +1,55 @@
+"""Fitted tables to the runtime's model: centred, with neutral scores where no row was seen."""
+
+import numpy as np
+
+from calmport.additive import Additive, Curve, Floats, Term, map_curves
+from calmport.errors import InputError
+from calmport_trainer.fitters.task import Curves, CurveTask, nearest_monotone
+
+
+def assemble(task: CurveTask, curves: Curves) -> Additive:
+    baseline, tables = curves
+    tables = [np.array(table, dtype=np.float64) for table in tables]
+    if [table.shape for table in tables] != task.shapes:
+        raise InputError(f"the curve fitter must return tables of the shapes {task.shapes}")
+    if not (np.isfinite(baseline) and all(np.isfinite(table).all() for table in tables)):
+        raise InputError("the curve fitter returned scores that are not finite")
+    terms = []
+    for feature, table in enumerate(tables):
+        mean, term = _term(task, feature, table)
+        baseline += mean
+        terms.append(term)
+    return Additive(float(baseline), tuple(terms))
+
+
+def _term(task: CurveTask, feature: int, table: Floats) -> tuple[float, Term]:
+    bins, rows = task.bins[feature], task.totals(feature)
+    shares = task.totals(feature, task.sample.weights)
+    shares /= shares.sum()
+    if feature in task.monotone:
+        table = nearest_monotone(table, shares, task.monotone[feature])
+    mean = float((shares * table).sum())
+    table -= mean
+    neutral = (shares * table).sum(axis=1) / np.maximum(shares.sum(axis=1), 1e-300)
+    unmet = bins.counts == 0
+    if not bins.feature.is_categorical:
+        unmet[:-1] = unmet[:-1].all()
+    table[:, unmet] = neutral[:, None]
+    importances = (shares * abs(table)).sum(axis=1)
+    cuts = bins.cuts
+    if not bins.feature.is_categorical:
+        # A cut at which no region's curve changes is dropped.
+        changes = np.diff(table[:, :-1]).any(axis=0)
+        starts = np.flatnonzero(np.concatenate([[True], changes, [True]]))
+        cuts, table, rows = cuts[changes], table[:, starts], np.add.reduceat(rows, starts, axis=1)
+    leaves = [Curve(*each) for each in zip(table, rows, importances.tolist(), strict=True)]
+    return mean, Term(cuts, task.partitions[feature].tree(leaves))
+
+
+def without_counts(model: Additive) -> Additive:
+    """The model as a fold stores it: only what scoring needs."""
+    terms = (
+        Term(term.cuts, map_curves(term.root, lambda curve: Curve(curve.scores)))
+        for term in model.terms
+    )
+    return Additive(model.baseline, tuple(terms))

@@ -1,0 +1,215 @@
+"""What CV+ for regression and for classification share."""
+
+from dataclasses import replace
+from numbers import Integral
+from typing import Any, TypeVar, get_args
+
+import numpy as np
+from joblib import delayed
+from sklearn.base import BaseEstimator, is_classifier
+from sklearn.utils.validation import check_is_fitted
+from tqdm import tqdm
+
+from calmport import InputError, Model
+from calmport.additive import Floats
+from calmport.atomic import PathLike
+from calmport.calibration import Aggregate, Calibration, Fold, aggregate_folds
+from calmport.limits import MAX_FOLDS
+from calmport.metrics import METRIC_NAMES, error
+from calmport.order_statistic import check_alpha
+from calmport.record import Comparison
+from calmport_trainer.assembly import without_counts
+from calmport_trainer.calm import CALM
+from calmport_trainer.conformal.cross_fitting import FoldFit, fit_fold
+from calmport_trainer.conformal.folds import Splits, deal, from_splitter, read_groups
+from calmport_trainer.conformal.learners import (
+    CalmLearner,
+    Learner,
+    PlainLearner,
+    plain_scores,
+    refuse_prior_knowledge,
+)
+from calmport_trainer.conformal.workers import run_all
+from calmport_trainer.table import one_per_row, read_labels, read_numbers, read_weights
+
+Self = TypeVar("Self", bound="CVPlus")
+
+
+class CVPlus(BaseEstimator):  # type: ignore[misc]
+    estimator: Any
+    alpha: float
+    cv: Any
+    aggregate: Aggregate | None
+    shuffle: bool
+    random_state: Any
+    n_jobs: int | None
+    verbose: int
+    adaptive = pooled = False
+
+    def fit(self: Self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
+        """Fit a copy of the estimator per fold. Rows of one group are held out together."""
+        check_alpha(self.alpha)
+        learner = self._learner(X, y, sample_weight)
+        around_calm = isinstance(learner, CalmLearner)
+        aggregate = self.aggregate or ("full" if around_calm else "median")
+        if aggregate not in get_args(Aggregate):
+            raise InputError(f"aggregate must be one of {get_args(Aggregate)}, not {aggregate!r}")
+        group_codes = read_groups(groups, len(learner.y))
+        splits = self._splits(X, y, learner, group_codes)
+        if around_calm and len(splits) > MAX_FOLDS:
+            raise InputError(
+                f"{len(splits):,} folds are too many; the limit is {MAX_FOLDS:,}. Use CV+ with cv=10"
+            )
+        jobs = [delayed(fit_fold)(learner, *split, self.adaptive, group_codes) for split in splits]
+        if around_calm or aggregate == "full":
+            jobs.append(delayed(learner.fit)())
+        results = run_all(jobs, self.n_jobs, around_calm)
+        done = list(
+            tqdm(results, total=len(jobs), desc="Fitting", unit="model", disable=not self.verbose)
+        )
+        fits: list[FoldFit] = done[: len(splits)]
+
+        self.estimators_ = [fit.estimator for fit in fits]
+        self.full_estimator_ = done[-1] if len(done) > len(fits) else None
+        self.fold_index_ = _by_row(
+            fits, [np.full(len(fit.held_out), k) for k, fit in enumerate(fits)]
+        )
+        predictions = _by_row(fits, [fit.predictions for fit in fits])
+        self._aggregate = aggregate
+        self._keep_residuals(learner, predictions, fits)
+        self._model = (
+            self._assemble(learner, predictions, fits) if isinstance(learner, CalmLearner) else None
+        )
+        return self
+
+    @property
+    def fitted_(self) -> bool:
+        return "_model" in vars(self)
+
+    def to_model(self) -> Model:
+        """The full-data CALM with its calibration, which scores as this estimator does."""
+        check_is_fitted(self)
+        if self._model is None:
+            raise InputError(
+                "only a CALM can be exported, and this wraps a "
+                f"{type(self.estimator).__name__}; use CALMRegressor or CALMClassifier directly"
+            )
+        return self._model
+
+    def export(self, path: PathLike) -> None:
+        """Write the model file."""
+        self.to_model().save(path)
+
+    @classmethod
+    def get_parameter_schema(cls) -> dict[str, Any]:
+        """A JSON Schema of the constructor's parameters."""
+        defaults = cls().get_params()
+        properties = {
+            name: _PARAMETERS[name] | {"default": value} for name, value in defaults.items()
+        }
+        return {"type": "object", "properties": properties, "additionalProperties": False}
+
+    def _keep_residuals(self, learner: Learner, predictions: Floats, fits: list[FoldFit]) -> None:
+        """Set `scores_`, and `_lists`: per fold, its sorted residuals as the model file has them."""
+        raise NotImplementedError
+
+    _lists: list[tuple[Floats, ...]]
+
+    def _learner(self, X: Any, y: Any, sample_weight: Any) -> Learner:
+        classifier = is_classifier(self)
+        estimator = self._default_estimator() if self.estimator is None else self.estimator
+        if isinstance(estimator, BaseEstimator) and is_classifier(estimator) != classifier:
+            wrapper = "CVPlusRegressor" if classifier else "CVPlusClassifier"
+            raise InputError(
+                f"{type(self).__name__} cannot wrap a {type(estimator).__name__}; use {wrapper}"
+            )
+        refuse_prior_knowledge(estimator)
+        if isinstance(estimator, CALM):
+            return CalmLearner(estimator, estimator.read_sample(X, y, sample_weight))
+        n_rows = X.shape[0] if hasattr(X, "shape") else len(X)
+        targets = one_per_row(y, n_rows, "y")
+        values, classes = (
+            read_labels(targets, n_rows, "y", None)
+            if classifier
+            else (read_numbers(targets, n_rows, "y"), None)
+        )
+        weights = read_weights(sample_weight, n_rows)
+        return PlainLearner(
+            estimator, X, targets, values, weights, sample_weight is not None, classes
+        )
+
+    def _default_estimator(self) -> CALM:
+        raise NotImplementedError
+
+    def _splits(self, X: Any, y: Any, learner: Learner, groups: Any) -> Splits:
+        if not isinstance(self.cv, Integral | float | str | None):
+            return from_splitter(self.cv, X, y, groups, len(learner.y))
+        strata = learner.y if learner.classes else None
+        return deal(self.cv, len(learner.y), strata, groups, self.shuffle, self.random_state)
+
+    def _assemble(self, learner: CalmLearner, predictions: Floats, fits: list[FoldFit]) -> Model:
+        folds = tuple(
+            Fold(without_counts(fit.estimator.model_.full), lists, fit.scale)
+            for fit, lists in zip(fits, self._lists, strict=True)
+        )
+        loss, model = learner.sample.loss, self.full_estimator_.model_
+        rivals = [_by_row(fits, [fit.rivals[which] for fit in fits]) for which in (0, 1)]
+        means = loss.mean(predictions) if learner.classes else predictions
+        errors = [
+            error(loss.objective, loss.variance_power, learner.y, each, learner.weights)
+            for each in (means, *rivals)
+        ]
+        return replace(
+            model,
+            calibration=Calibration(
+                check_alpha(self.alpha), self._aggregate, folds, bool(self.pooled)
+            ),
+            training=replace(
+                model.training, out_of_fold=Comparison(METRIC_NAMES[loss.objective], *errors)
+            ),
+        )
+
+    def _fold_scores(self, X: Any) -> Floats:
+        """(folds, rows), around an estimator that is not a CALM."""
+        return np.array([plain_scores(each, X, is_classifier(self)) for each in self.estimators_])
+
+    def _point_scores(self, X: Any) -> Floats:
+        if self._aggregate == "full":
+            return plain_scores(self.full_estimator_, X, is_classifier(self))
+        return aggregate_folds(self._fold_scores(X), self._aggregate)
+
+    @property
+    def _exported(self) -> Model | None:
+        check_is_fitted(self)
+        return self._model
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return self.fitted_
+
+    def __repr__(self) -> str:
+        """The estimator, alpha and cv, then whatever else was changed."""
+        defaults = type(self)().get_params() | dict.fromkeys(("estimator", "alpha", "cv"), ...)
+        params = self.get_params(deep=False)
+        shown = [
+            name for name in _PARAMETERS if name in params and params[name] is not defaults[name]
+        ]
+        return f"{type(self).__name__}({', '.join(f'{name}={params[name]!r}' for name in shown)})"
+
+
+def _by_row(fits: list[FoldFit], values: list[Any]) -> Any:
+    """Per-fold values of held-out rows, put back in row order."""
+    return np.concatenate(values)[np.argsort(np.concatenate([fit.held_out for fit in fits]))]
+
+
+_PARAMETERS: dict[str, dict[str, Any]] = {
+    "estimator": {"description": "The estimator to copy for each fold; by default a CALM"},
+    "alpha": {"type": "number", "exclusiveMinimum": 0, "exclusiveMaximum": 1},
+    "cv": {"type": "integer", "minimum": 2},
+    "aggregate": {"enum": [*get_args(Aggregate), None]},
+    "shuffle": {"type": "boolean"},
+    "random_state": {"type": ["integer", "null"]},
+    "adaptive": {"type": "boolean"},
+    "pooled": {"type": "boolean"},
+    "n_jobs": {"type": ["integer", "null"]},
+    "verbose": {"type": "integer", "minimum": 0},
+}

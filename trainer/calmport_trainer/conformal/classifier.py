@@ -1,0 +1,82 @@
+"""Cross-conformal prediction sets (Vovk, 2015)."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import ClassifierMixin
+
+from calmport.additive import Array, Bools, Floats
+from calmport.calibration import Aggregate, gather_residuals
+from calmport.links import probability
+from calmport.order_statistic import check_alpha, plausible_classes
+from calmport_trainer.conformal.base import CVPlus
+from calmport_trainer.conformal.cross_fitting import FoldFit
+from calmport_trainer.conformal.learners import Learner
+from calmport_trainer.estimators import CALMClassifier
+
+
+class CVPlusClassifier(ClassifierMixin, CVPlus):  # type: ignore[misc]
+    """Prediction sets around any two-class classifier. Outputs follow the sorted `classes_`.
+
+    Each class is calibrated on its own rows. `pooled=True` calibrates on all rows together,
+    which gives smaller sets but can miss a rare class nearly always.
+    """
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        alpha: float = 0.1,
+        cv: Any = 5,
+        aggregate: Aggregate | None = None,
+        shuffle: bool = True,
+        random_state: Any = None,
+        pooled: bool = False,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+    ) -> None:
+        self.estimator = estimator
+        self.alpha = alpha
+        self.cv = cv
+        self.aggregate = aggregate
+        self.shuffle = shuffle
+        self.random_state = random_state
+        self.pooled = pooled
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def predict(self, X: Any) -> Array:
+        if self._exported:
+            return self._exported.predict(X)
+        return self.classes_.take(self._point_scores(X) > 0)
+
+    def decision_function(self, X: Any) -> Floats:
+        """(rows,) log-odds of `classes_[1]`."""
+        scores = self._exported.decision_function(X) if self._exported else self._point_scores(X)
+        return scores * self._order
+
+    def predict_proba(self, X: Any) -> Floats:
+        scores = self.decision_function(X)
+        return np.column_stack([probability(-scores), probability(scores)])
+
+    def predict_set(self, X: Any, alpha: float | None = None) -> Bools:
+        """(rows, 2) whether each class is plausible. Neither is for a row typical of no class."""
+        alpha = check_alpha(self.alpha if alpha is None else alpha)
+        if self._exported:
+            return self._exported.predict_set(X, alpha)[:, :: self._order]
+        return plausible_classes(self._residuals, alpha, self._fold_scores(X))
+
+    def _keep_residuals(self, learner: Learner, predictions: Floats, fits: list[FoldFit]) -> None:
+        self.classes_ = np.sort(np.array(learner.classes))
+        self._order = 1 if tuple(self.classes_) == learner.classes else -1
+        self.scores_ = np.where(learner.y == 1, -predictions, predictions)  # against the true class
+        self._lists = [
+            tuple(
+                np.sort(self.scores_[fit.held_out][learner.y[fit.held_out] == label])
+                for label in (0, 1)
+            )
+            for fit in fits
+        ]
+        self._residuals = gather_residuals(self._lists, self.pooled)
+
+    def _default_estimator(self) -> CALMClassifier:
+        return CALMClassifier()

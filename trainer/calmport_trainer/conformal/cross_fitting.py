@@ -1,0 +1,70 @@
+"""The work of one fold."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from calmport import Model
+from calmport.additive import Floats, Ints
+from calmport.calibration import Scale
+from calmport_trainer.assembly import without_counts
+from calmport_trainer.conformal.folds import deal
+from calmport_trainer.conformal.learners import CalmLearner, Learner
+from calmport_trainer.estimators import CALMRegressor
+from calmport_trainer.losses import Loss
+from calmport_trainer.sample import Sample
+
+_SCALE_MODEL: dict[str, Any] = {
+    "max_conditional_interactions": 3,
+    "curve_fitter_params": {"max_bins": 32},
+}
+_SCALE_FLOOR = 0.25  # of the mean error
+_INNER_FOLDS = 3
+# From this many rows on, a CALM's errors on its own rows are close to its errors on new ones.
+_ROWS_TO_TRUST = 2000
+
+
+@dataclass(frozen=True, eq=False)
+class FoldFit:
+    estimator: Any
+    held_out: Ints
+    predictions: Floats  # of the held-out rows; log-odds for a classifier
+    scale: Scale | None
+    scales: Floats  # of the held-out rows
+    rivals: tuple[Floats, ...]  # what a CALM's GAM and teacher predict for them
+
+
+def fit_fold(
+    learner: Learner, train: Ints, held_out: Ints, adaptive: bool, groups: Ints | None
+) -> FoldFit:
+    estimator = learner.fit(train)
+    scale, scales = None, np.ones(len(held_out))
+    if adaptive:
+        scale = _fit_scale(learner, estimator, train, groups)
+        batch = learner.batch[held_out]
+        scales = np.maximum(
+            Model(batch.features, scale.model).decision_function(batch), scale.floor
+        )
+    rivals = ()
+    if isinstance(learner, CalmLearner):
+        rivals = estimator.rival_means(learner.batch[held_out])
+        estimator.forget_rows()
+    return FoldFit(estimator, held_out, learner.predict(estimator, held_out), scale, scales, rivals)
+
+
+def _fit_scale(learner: Learner, estimator: Any, train: Ints, groups: Ints | None) -> Scale:
+    """A small model of the absolute error, from the fold's training rows alone."""
+    if isinstance(learner, CalmLearner) and len(train) >= _ROWS_TO_TRUST and groups is None:
+        predictions = learner.predict(estimator, train)
+    else:
+        predictions, own_groups = np.empty(len(train)), None if groups is None else groups[train]
+        for inner, unseen in deal(_INNER_FOLDS, len(train), None, own_groups, True, 0):
+            predictions[unseen] = learner.predict(learner.fit(train[inner]), train[unseen])
+    errors, batch = abs(learner.y[train] - predictions), learner.batch[train]
+    errors = errors if errors.any() else np.ones(len(errors))
+    sample = Sample(
+        replace(batch, exposure=None), errors, (learner.weights[train] > 0) * 1.0, Loss()
+    )
+    model = CALMRegressor(**_SCALE_MODEL).fit_sample(sample).model_
+    return Scale(without_counts(model.full), _SCALE_FLOOR * float(errors.mean()))

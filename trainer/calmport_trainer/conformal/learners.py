@@ -1,0 +1,114 @@
+"""An estimator together with its training rows, so that it can be fitted on any part of them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy.special import logit
+from sklearn.base import clone
+from sklearn.utils import _safe_indexing
+
+from calmport.additive import Floats, Ints
+from calmport.batch import Batch
+from calmport.errors import InputError
+from calmport.ledger import Label
+from calmport_trainer.calm import CALM, mean_of
+from calmport_trainer.sample import Sample
+from calmport_trainer.schema import Schema
+from calmport_trainer.table import read_table
+from calmport_trainer.teachers import fit_with_weights, is_ready
+
+
+@dataclass(frozen=True, eq=False)
+class CalmLearner:
+    """The rows are encoded once. Folds share the list of levels, and nothing that is learned."""
+
+    estimator: CALM
+    sample: Sample
+
+    @property
+    def y(self) -> Floats:
+        return self.sample.y
+
+    @property
+    def weights(self) -> Floats:
+        return self.sample.weights
+
+    @property
+    def classes(self) -> tuple[Label, Label] | None:
+        return self.sample.target.classes
+
+    @property
+    def batch(self) -> Batch:
+        return self.sample.batch
+
+    def fit(self, rows: Ints | None = None) -> Any:
+        return clone(self.estimator).fit_sample(self.sample if rows is None else self.sample[rows])
+
+    def predict(self, fitted: Any, rows: Ints) -> Floats:
+        """Predictions of a regressor, or log-odds of a classifier."""
+        model, batch = fitted.model_, self.batch[rows]
+        return model.decision_function(batch) if self.classes else mean_of(model, batch)
+
+
+@dataclass(frozen=True, eq=False)
+class PlainLearner:
+    """Any scikit-learn estimator, which gets X and y as the user gave them."""
+
+    estimator: Any
+    X: Any
+    targets: Any
+    y: Floats
+    weights: Floats
+    weighted: bool
+    classes: tuple[Label, Label] | None
+
+    @cached_property
+    def batch(self) -> Batch:
+        return read_table(self.X, Schema())
+
+    def fit(self, rows: Ints | None = None) -> Any:
+        rows = np.arange(len(self.y)) if rows is None else rows
+        if self.classes and np.ptp(self.y[rows]) == 0:
+            raise InputError("the rows to train a fold on hold only one class; both are needed")
+        fitted = clone(self.estimator, safe=False)
+        weights = self.weights[rows] if self.weighted else None
+        fit_with_weights(fitted, _safe_indexing(self.X, rows), self.targets[rows], weights)
+        return fitted
+
+    def predict(self, fitted: Any, rows: Ints) -> Floats:
+        return plain_scores(fitted, _safe_indexing(self.X, rows), self.classes is not None)
+
+
+Learner = CalmLearner | PlainLearner
+
+
+def plain_scores(fitted: Any, X: Any, classifier: bool) -> Floats:
+    if not classifier:
+        values = fitted.predict(X)
+    elif hasattr(fitted, "predict_proba"):
+        values = logit(
+            np.clip(np.asarray(fitted.predict_proba(X), dtype=np.float64)[:, 1], 1e-15, 1 - 1e-15)
+        )
+    else:
+        values = fitted.decision_function(X)
+    return np.asarray(values, dtype=np.float64).reshape(len(values))
+
+
+def refuse_prior_knowledge(estimator: Any) -> None:
+    """A part that cloning does not reset may have seen the rows that a fold holds out."""
+    fresh = clone(estimator, safe=False)
+    nested = fresh.get_params().values() if hasattr(fresh, "get_params") else ()
+    for part in (fresh, *nested):
+        if type(part).__name__ == "FrozenEstimator":
+            raise InputError(
+                "CV+ refits its estimator in every fold, so no part of it can be frozen"
+            )
+        if isinstance(part, CALM) and (
+            is_ready(part.teacher) or not isinstance(part.effect, str | None)
+        ):
+            raise InputError(
+                "inside CV+, a callable teacher or a fitted effect may have seen the held-out rows; "
+                "pass a name, a class or a scikit-learn model, which each fold fits for itself"
+            )

@@ -1,0 +1,117 @@
+"""CV+ and jackknife+ intervals (Barber, Candès, Ramdas and Tibshirani, 2021)."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import RegressorMixin
+
+from calmport import InputError, Model
+from calmport.additive import Floats
+from calmport.calibration import Aggregate
+from calmport.limits import MAX_FOLDS
+from calmport.order_statistic import Residuals, bounds, check_alpha, rank
+from calmport_trainer.conformal.base import CVPlus
+from calmport_trainer.conformal.cross_fitting import FoldFit
+from calmport_trainer.conformal.folds import Splits, deal
+from calmport_trainer.conformal.learners import Learner
+from calmport_trainer.estimators import CALMRegressor
+
+
+class CVPlusRegressor(RegressorMixin, CVPlus):  # type: ignore[misc]
+    """Prediction intervals around any regressor. docs/uncertainty.md says what they promise."""
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        alpha: float = 0.1,
+        cv: Any = 5,
+        aggregate: Aggregate | None = None,
+        shuffle: bool = True,
+        random_state: Any = None,
+        adaptive: bool = False,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+    ) -> None:
+        self.estimator = estimator
+        self.alpha = alpha
+        self.cv = cv
+        self.aggregate = aggregate
+        self.shuffle = shuffle
+        self.random_state = random_state
+        self.adaptive = adaptive
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def predict(self, X: Any) -> Floats:
+        """(rows,) according to `aggregate`. A prediction may fall outside its interval."""
+        return self._exported.predict(X) if self._exported else self._point_scores(X)
+
+    def predict_interval(self, X: Any, alpha: float | None = None) -> Floats:
+        """(rows, 2) lower and upper bounds."""
+        alpha = check_alpha(self.alpha if alpha is None else alpha)
+        if self._exported:
+            return self._exported.predict_interval(X, alpha)
+        scales = [np.maximum(model.predict(X), floor) for model, floor in self._scales]
+        return bounds(
+            self._residuals, alpha, self._fold_scores(X), np.array(scales) if scales else None
+        )
+
+    def scale_contributions(self, X: Any) -> Floats:
+        """(rows, features) what each feature adds to the expected error, and so to the width."""
+        if self._exported:
+            return self._exported.scale_contributions(X)
+        if not self._scales:
+            raise InputError("these intervals are not adaptive; fit with adaptive=True")
+        return np.asarray(np.mean([model.contributions(X) for model, _ in self._scales], axis=0))
+
+    def _keep_residuals(self, learner: Learner, predictions: Floats, fits: list[FoldFit]) -> None:
+        self.scores_ = abs(learner.y - predictions)
+        if not np.isfinite(self.scores_).all():
+            raise InputError(
+                f"row {np.isfinite(self.scores_).argmin()} has no finite out-of-fold residual"
+            )
+        self._lists = [(np.sort(self.scores_[fit.held_out] / fit.scales),) for fit in fits]
+        self._residuals = Residuals([each for (each,) in self._lists])
+        self._scales = [
+            (Model(learner.batch.features, fit.scale.model), fit.scale.floor)
+            for fit in fits
+            if fit.scale
+        ]
+        k = rank(check_alpha(self.alpha), len(self.scores_))
+        self.quantile_ = float(np.sort(self.scores_)[-k]) if k else np.inf
+        scaled = np.sort(np.concatenate(self._residuals.lists))[-k] if k else np.inf
+        self.typical_width_ = float(
+            2 * scaled * np.median(np.concatenate([fit.scales for fit in fits]))
+        )
+
+    def _default_estimator(self) -> CALMRegressor:
+        return CALMRegressor()
+
+
+class JackknifePlusRegressor(CVPlusRegressor):
+    """CV+ with one fold per row, or per group. It costs as many fits."""
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        alpha: float = 0.1,
+        aggregate: Aggregate | None = None,
+        adaptive: bool = False,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+    ) -> None:
+        self.estimator = estimator
+        self.alpha = alpha
+        self.aggregate = aggregate
+        self.adaptive = adaptive
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def _splits(self, X: Any, y: Any, learner: Learner, groups: Any) -> Splits:
+        n_rows = len(learner.y)
+        n_folds = n_rows if groups is None else len(np.unique(groups))
+        if n_folds > MAX_FOLDS:
+            raise InputError(
+                f"jackknife+ would take {n_folds:,} fits, and the limit is {MAX_FOLDS:,}; use CV+ with 10 folds"
+            )
+        return deal(max(2, n_folds), n_rows, None, groups, False, None)

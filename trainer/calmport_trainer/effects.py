@@ -1,0 +1,123 @@
+"""The teacher as effector reads it."""
+
+import importlib.util
+import inspect
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from calmport.additive import Floats
+from calmport.errors import InputError, MissingExtraError
+from calmport.features import Feature
+from calmport_trainer.sample import Sample
+from calmport_trainer.teachers import Teacher, level_values, matrix_of
+
+METHODS = {"pdp": "PDP", "ale": "ALE", "rhale": "RHALE", "shap": "ShapDP"}
+_ROWS = {"shap": 300}
+_DEFAULT_ROWS = 2000
+_TRIMMED = 0.002  # of each tail
+_FEW_VALUES = 20
+_SLOPE_STEP = 0.05  # of a feature's range
+
+
+def fit_effect(
+    method: str, params: Mapping[str, Any], teacher: Teacher, sample: Sample, seed: int
+) -> Any:
+    import effector
+
+    kind = getattr(effector, METHODS[method])
+    for_constructor, for_fit = (
+        set(inspect.signature(each).parameters) for each in (kind, kind.fit)
+    )
+    if unknown := sorted(set(params) - for_constructor - for_fit):
+        raise InputError(f"effect_params: effector's {kind.__name__} has no setting {unknown[0]!r}")
+    if method == "shap":
+        _require_shap()
+    data = effect_data(sample)
+    reader = _Reader(teacher, stand_ins(sample), np.ptp(data, axis=0))
+    settings = {
+        "nof_instances": _ROWS.get(method, _DEFAULT_ROWS),
+        "schema": _schema(sample, data),
+        "random_state": seed,
+        **({"model_jac": reader.slopes} if method == "rhale" else {}),
+        **{key: value for key, value in params.items() if key in for_constructor},
+    }
+    effect = kind(data, reader.scores, **settings)
+    if for_later := {key: value for key, value in params.items() if key not in for_constructor}:
+        effect.fit(**for_later)
+    return effect
+
+
+def stand_ins(sample: Sample) -> Floats:
+    """effector takes no NaN. A missing number becomes the median, and a missing level a new one."""
+    values = []
+    for feature, column in zip(sample.features, sample.batch.columns, strict=True):
+        finite = np.sort(column[np.isfinite(column)])
+        median = finite[len(finite) // 2] if len(finite) else 0.0
+        values.append(np.nanmax(level_values(feature)) + 1 if feature.is_categorical else median)
+    return np.array(values, dtype=np.float64)
+
+
+def effect_data(sample: Sample) -> Floats:
+    """The teacher's matrix with no NaN, and no outlier to stretch effector's even grids."""
+    data = matrix_of(sample.batch)
+    for feature, column, stand_in in zip(sample.features, data.T, stand_ins(sample), strict=True):
+        column[np.isnan(column)] = stand_in
+        finite = np.sort(np.append(column[np.isfinite(column)], stand_in))
+        many = not feature.is_categorical and len(np.unique(finite)) > _FEW_VALUES
+        trimmed = int(np.ceil(_TRIMMED * len(finite))) * many
+        np.clip(column, finite[trimmed], finite[-1 - trimmed], out=column)
+    return data
+
+
+@dataclass(frozen=True, eq=False)
+class _Reader:
+    teacher: Teacher
+    stand_ins: Floats
+    ranges: Floats
+
+    def scores(self, data: Floats) -> Floats:
+        has_gaps = np.array(
+            [each.is_categorical and each.had_missing for each in self.teacher.features]
+        )
+        if has_gaps.any():
+            data = np.where(has_gaps & (data == self.stand_ins), np.nan, data)
+        return self.teacher(data)
+
+    def slopes(self, data: Floats) -> Floats:
+        """Differences over wide steps: a tree's true derivative is zero almost everywhere."""
+        slopes = np.zeros(data.shape)
+        for index, step in enumerate(np.diag(self.ranges * _SLOPE_STEP)):
+            if step.any() and not self.teacher.features[index].is_categorical:
+                slopes[:, index] = (self.scores(data + step) - self.scores(data - step)) / (
+                    2 * step[index]
+                )
+        return slopes
+
+
+def _schema(sample: Sample, data: Floats) -> dict[str, Any]:
+    def kind(feature: Feature, column: Floats) -> str:
+        if feature.is_categorical:
+            return "nominal"
+        return "ordinal" if len(np.unique(column)) <= 2 else "continuous"
+
+    def names(feature: Feature) -> dict[float, str]:
+        values = level_values(feature)[:-2].tolist()
+        return dict(zip([*values, max(values) + 1], [*feature.level_names, "missing"], strict=True))
+
+    features, target = sample.features, sample.target
+    return {
+        "feature_names": [feature.name for feature in features],
+        "feature_types": list(map(kind, features, data.T)),
+        "category_names": [names(each) if each.is_categorical else None for each in features],
+        "scale_x_list": [each.display and asdict(each.display) for each in features],
+        "scale_y": target.display and asdict(target.display),
+        "target_name": target.name,
+    }
+
+
+def _require_shap() -> None:
+    if importlib.util.find_spec("shap") is None:
+        raise MissingExtraError("effect='shap' needs the shap package; run: pip install shap")

@@ -1,0 +1,1 @@
+"""Fitting one curve per feature and region."""

@@ -1,0 +1,107 @@
+"""interpret's EBM as a curve fitter: one of its features per feature and region."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from calmport.additive import Array, Floats
+from calmport.errors import InputError
+from calmport_trainer.fitters.task import Curves, CurveTask
+
+_QUICK = {"outer_bags": 2, "max_rounds": 1500, "smoothing_rounds": 100, "early_stopping_rounds": 40}
+_SET_HERE = (
+    "interactions",
+    "feature_names",
+    "feature_types",
+    "objective",
+    "monotone_constraints",
+    "exclude",
+)
+
+
+class EBMFitter:
+    """`curve_fitter="ebm"`. After a fit, `ebm_` is the EBM, and `columns(task)` its input."""
+
+    def __init__(self, max_bins: int = 256, **settings: Any) -> None:
+        if settings.get("interactions") == 0:
+            del settings["interactions"]
+        if fixed := sorted(set(settings) & set(_SET_HERE)):
+            raise InputError(f"curve_fitter_params: the EBM's {fixed[0]} is set by calmport")
+        self.max_bins, self.settings = max_bins, settings
+
+    def fit_curves(self, task: CurveTask) -> Curves:
+        sample, features = task.sample, range(len(task.bins))
+        described = [each for feature in features for each in _describe(task, feature)]
+        kinds, directions = map(list, zip(*described, strict=True))
+        self.ebm_ = self._model(task, kinds, directions if task.monotone else None)
+        offset = None if sample.batch.exposure is None else sample.batch.exposure
+        self.ebm_.fit(
+            self.columns(task),
+            sample.y,
+            sample_weight=sample.weights,
+            init_score=None if offset is None else sample.offset,
+        )
+        tables, first = [], 0
+        for feature, shape in enumerate(task.shapes):
+            # Outside its region, a column still adds its score for "missing": read whole rows.
+            own = _columns(task, feature, *np.indices(shape).reshape(2, -1))
+            probe = np.full((len(own[0]), len(kinds)), np.nan)
+            probe[:, first : first + len(own)] = np.transpose(own)
+            tables.append(
+                self.ebm_.eval_terms(probe)[:, first : first + len(own)].sum(axis=1).reshape(shape)
+            )
+            first += len(own)
+        return float(np.ravel(self.ebm_.intercept_)[0]), tables
+
+    def columns(self, task: CurveTask) -> Floats:
+        rows = enumerate(zip(task.regions, task.bins, strict=True))
+        return np.transpose(
+            [
+                each
+                for index, (regions, bins) in rows
+                for each in _columns(task, index, regions, bins.slots)
+            ]
+        )
+
+    def _model(self, task: CurveTask, kinds: list[Any], directions: list[int] | None) -> Any:
+        from interpret import glassbox
+
+        loss = task.sample.loss
+        settings = _QUICK | {
+            "interactions": 0,
+            "feature_types": kinds,
+            "monotone_constraints": directions,
+            "n_jobs": 1,
+        }
+        if loss.link == "logit":
+            return glassbox.ExplainableBoostingClassifier(
+                **settings | {"learning_rate": 0.06} | self.settings
+            )
+        if loss.link == "log":
+            power = f":variance_power={loss.variance_power}" if loss.variance_power else ""
+            settings["objective"] = f"{loss.objective}_deviance{power}"
+        return glassbox.ExplainableBoostingRegressor(
+            **settings | {"learning_rate": 0.2} | self.settings
+        )
+
+
+def _columns(task: CurveTask, feature: int, regions: Array, slots: Array) -> list[Floats]:
+    """Per region, the slot, or NaN elsewhere. Missing numbers get a flag per region."""
+    bins, inside = task.bins[feature], [regions == each for each in range(task.shapes[feature][0])]
+    if bins.feature.is_categorical:
+        return [np.where(rows, slots, np.nan) for rows in inside]
+    missing = slots == bins.n_bins
+    flags = [(rows & missing).astype(np.float64) for rows in inside] if bins.counts[-1] else []
+    return [np.where(rows & ~missing, slots, np.nan) for rows in inside] + flags
+
+
+def _describe(task: CurveTask, feature: int) -> Iterator[tuple[Any, int]]:
+    """Each column's feature type and monotone direction."""
+    bins = task.bins[feature]
+    direction = {"increasing": 1, "decreasing": -1, None: 0}[task.monotone.get(feature)]
+    for counts in task.totals(feature):
+        cuts = (np.flatnonzero(counts[: bins.n_bins])[1:] - 0.5).tolist()
+        yield "nominal" if bins.feature.is_categorical else cuts or "continuous", direction
+    if not bins.feature.is_categorical and bins.counts[-1]:
+        yield from [([0.5], 0)] * task.shapes[feature][0]

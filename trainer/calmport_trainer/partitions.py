@@ -1,0 +1,71 @@
+"""A feature's regions, before they have curves."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from calmport.additive import Bools, Condition, Curve, Ints, Node, Path, Split
+from calmport.batch import Batch
+
+
+@dataclass(frozen=True)
+class Partition:
+    """The leaves of a binary tree of conditions, left to right. By default there is one."""
+
+    leaves: tuple[Path, ...] = ((),)
+
+    def __len__(self) -> int:
+        return len(self.leaves)
+
+    @property
+    def conditioning(self) -> list[int]:
+        return sorted({condition.feature for path in self.leaves for condition, _ in path})
+
+    @property
+    def nodes(self) -> list[Path]:
+        """The path to every node, parents before their children."""
+        prefixes = (path[:depth] for path in self.leaves for depth in range(len(path) + 1))
+        return list(dict.fromkeys(prefixes))
+
+    def split(self, leaf: Path, condition: Condition) -> "Partition":
+        at = self.leaves.index(leaf)
+        children = (*leaf, (condition, False)), (*leaf, (condition, True))
+        return Partition((*self.leaves[:at], *children, *self.leaves[at + 1 :]))
+
+    def under(self, node: Path) -> list[int]:
+        """The numbers of the regions at or below a node."""
+        return [region for region, path in enumerate(self.leaves) if path[: len(node)] == node]
+
+    def regions(self, batch: Batch) -> Ints:
+        """Each row's region number."""
+        regions = np.zeros(len(batch), dtype=np.intp)
+        for region, path in enumerate(self.leaves[1:], start=1):
+            regions += region * rows_on(path, batch)
+        return regions
+
+    def tree(self, curves: Sequence[Curve]) -> Node:
+        """The rules as the runtime holds them, with one curve per region."""
+        return self._subtree((), iter(curves))
+
+    def _subtree(self, node: Path, curves: Iterator[Curve]) -> Node:
+        if node in self.leaves:
+            return next(curves)
+        condition, _ = self.leaves[self.under(node)[0]][len(node)]
+        left, right = (self._subtree((*node, (condition, side)), curves) for side in (False, True))
+        return Split(condition, left, right)
+
+
+def rows_on(path: Path, batch: Batch) -> Bools:
+    inside = np.ones(len(batch), dtype=bool)
+    for condition, right in path:
+        inside &= goes_right(condition, batch) == right
+    return inside
+
+
+def goes_right(condition: Condition, batch: Batch) -> Bools:
+    column, levels = batch.columns[condition.feature], batch.features[condition.feature].levels
+    if condition.threshold is None:
+        return condition.sides(np.empty(0), len(levels or ())).take(column)
+    threshold = np.float64(condition.threshold)
+    return ~(column < threshold) if condition.missing_right else column >= threshold

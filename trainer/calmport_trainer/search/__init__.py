@@ -1,0 +1,1 @@
+"""Finding each feature's regions."""

@@ -1,0 +1,1 @@
+"""Penalised curves, all solved together, each as smooth as its data says."""

@@ -1,0 +1,178 @@
+"""The black box that a CALM is compared with, and may read its regions from."""
+
+import inspect
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.special import logit
+from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import check_is_fitted, has_fit_parameter
+
+from calmport.additive import Floats
+from calmport.batch import Batch
+from calmport.errors import InputError
+from calmport.features import Feature
+from calmport_trainer.sample import Sample
+
+_XGB_SETTINGS = {"n_estimators": 100, "learning_rate": 0.2}
+_XGB_OBJECTIVES = {
+    "squared_error": "reg:squarederror",
+    "log_loss": "binary:logistic",
+    "poisson": "count:poisson",
+    "gamma": "reg:gamma",
+    "tweedie": "reg:tweedie",
+}
+_FLOAT32_LIMIT = 1e38
+
+
+def matrix_of(batch: Batch) -> Floats:
+    """Numbers as they are, and text levels by their place among the levels. NaN if missing."""
+    matrix = np.empty((len(batch), len(batch.features)))
+    for index, (feature, column) in enumerate(zip(batch.features, batch.columns, strict=True)):
+        matrix[:, index] = column if feature.levels is None else level_values(feature).take(column)
+    return matrix
+
+
+def level_values(feature: Feature) -> Floats:
+    """What each slot of a categorical feature is in the matrix."""
+    levels = feature.levels or ()
+    return np.array([*(range(len(levels)) if feature.takes_text else levels), np.nan, np.nan])
+
+
+@dataclass(frozen=True, eq=False)
+class Teacher:
+    """Called on a matrix, gives scores on the scale of the link."""
+
+    model: Any
+    features: tuple[Feature, ...]
+    link: str
+    positive_column: int = 1  # of predict_proba
+    shift: float = 0.0  # the model predicts (target - shift) / unit
+    unit: float = 1.0
+
+    def __call__(self, matrix: Floats) -> Floats:
+        X = self.input_for(matrix)
+        if self.link == "logit" and hasattr(self.model, "predict_proba"):
+            chance = np.asarray(self.model.predict_proba(X), dtype=np.float64)[
+                :, self.positive_column
+            ]
+            return np.asarray(logit(np.clip(chance, 1e-7, 1 - 1e-7)))
+        if self.link == "logit" and hasattr(self.model, "decision_function"):
+            return _flat(self.model.decision_function(X)) * (1 if self.positive_column else -1)
+        if not hasattr(self.model, "predict"):
+            return _flat(self.model(X))
+        if self.link == "logit":
+            raise InputError("a classifier's teacher needs predict_proba or decision_function")
+        mean = _flat(self.model.predict(X)) * self.unit + self.shift
+        return mean if self.link == "identity" else np.log(np.maximum(mean, 1e-6 * self.unit))
+
+    def input_for(self, matrix: Floats) -> Any:
+        """A pipeline, or a model that was fitted on a frame, gets a frame. Others get the matrix."""
+        if not (isinstance(self.model, Pipeline) or hasattr(self.model, "feature_names_in_")):
+            return np.clip(matrix, -_FLOAT32_LIMIT, _FLOAT32_LIMIT)
+        import pandas as pd
+
+        return pd.DataFrame(
+            {
+                feature.name: pd.Categorical.from_codes(
+                    np.nan_to_num(column, nan=-1).astype(int), feature.levels
+                )
+                if feature.takes_text
+                else column
+                for feature, column in zip(self.features, matrix.T, strict=True)
+            }
+        )
+
+
+def check_teacher(teacher: Any, params: Mapping[str, Any] | None) -> None:
+    if isinstance(teacher, str):
+        if teacher != "xgb":
+            raise InputError(f"teacher {teacher!r} is unknown; the one named teacher is 'xgb'")
+    elif not (callable(teacher) or hasattr(teacher, "predict")):
+        raise InputError("teacher must be 'xgb', a model, a model class or a callable")
+    elif params and not inspect.isclass(teacher):
+        raise InputError("teacher_params needs a teacher given by name or as a class")
+
+
+def is_ready(teacher: Any) -> bool:
+    """Whether the teacher is used as it is, having learned from rows that calmport can't know."""
+    if isinstance(teacher, str) or inspect.isclass(teacher):
+        return False
+    if not hasattr(teacher, "fit"):
+        return True
+    if not hasattr(teacher, "__sklearn_tags__"):
+        return any(name.endswith("_") and not name.startswith("__") for name in vars(teacher))
+    try:
+        check_is_fitted(teacher)
+    except NotFittedError:
+        return False
+    return True
+
+
+def fit_teacher(teacher: Any, params: Mapping[str, Any], sample: Sample, seed: int) -> Teacher:
+    link = sample.loss.link
+    if is_ready(teacher):
+        return Teacher(teacher, sample.features, link, _positive_column(teacher, sample))
+    y, weights = sample.loss.per_unit_exposure(sample.y, sample.weights, sample.batch.exposure)
+    shift, unit = 0.0, 1.0
+    if isinstance(teacher, str):
+        model = _xgboost(sample, seed, params)
+        # XGBoost works in float32 with absolute thresholds, which an extreme target would upset.
+        if link == "identity" and not 1e-2 + abs(y.mean()) / 1e3 < y.std() < 1e9:
+            shift, unit = y.mean(), y.std() or 1.0
+        elif link == "log" and not 1e-3 < y.mean() < 1e9:
+            unit = y.mean()
+    else:
+        model = teacher(**params) if inspect.isclass(teacher) else clone(teacher, safe=False)
+    fitted = Teacher(model, sample.features, link, 1, shift, unit)
+    X, target = (
+        fitted.input_for(matrix_of(sample.batch)),
+        y.astype(int) if link == "logit" else (y - shift) / unit,
+    )
+    fit_with_weights(model, X, target, None if np.ptp(weights) == 0 else weights)
+    return fitted
+
+
+def fit_with_weights(model: Any, X: Any, y: Any, weights: Floats | None) -> None:
+    if weights is None:
+        model.fit(X, y)
+        return
+    last, prefix = (
+        (model[-1], f"{model.steps[-1][0]}__") if isinstance(model, Pipeline) else (model, "")
+    )
+    if not has_fit_parameter(last, "sample_weight"):
+        raise InputError(
+            f"{type(last).__name__}.fit takes no sample_weight, which weights and exposures need"
+        )
+    model.fit(X, y, **{f"{prefix}sample_weight": weights})
+
+
+def _xgboost(sample: Sample, seed: int, params: Mapping[str, Any]) -> Any:
+    import xgboost
+
+    loss = sample.loss
+    settings: dict[str, Any] = {"objective": _XGB_OBJECTIVES[loss.objective], "random_state": seed}
+    if loss.variance_power is not None:
+        settings["tweedie_variance_power"] = loss.variance_power
+    if any(feature.takes_text for feature in sample.features):
+        kinds = ["c" if feature.takes_text else "q" for feature in sample.features]
+        settings |= {"enable_categorical": True, "feature_types": kinds}
+    kind = xgboost.XGBClassifier if loss.link == "logit" else xgboost.XGBRegressor
+    return kind(**settings | _XGB_SETTINGS | dict(params))
+
+
+def _positive_column(model: Any, sample: Sample) -> int:
+    if sample.target.classes is None or not hasattr(model, "classes_"):
+        return 1
+    other, positive = sample.target.classes
+    known = list(model.classes_)
+    # A teacher that learned from 0 and 1 follows the labels' sorted order.
+    return known.index(positive) if positive in known else int(bool(np.argmax([other, positive])))
+
+
+def _flat(values: Any) -> Floats:
+    return np.asarray(values, dtype=np.float64).reshape(len(values))
