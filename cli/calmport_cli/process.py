@@ -19,9 +19,7 @@ def run() -> None:
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     if sys.argv[1:2] in (["score"], ["explain"], ["evaluate"], ["report"]):
         sys.meta_path.insert(0, _HidePandas())
-        # Arrow's own allocator and numpy's BLAS threads each reserve address space that a memory
-        # cap counts and that these commands never use.
-        os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+        # Each BLAS thread reserves memory that a cap counts and that these commands never use.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
     from calmport.errors import MissingExtraError, require_extra

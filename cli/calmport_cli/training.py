@@ -179,7 +179,7 @@ def _describe(values: pd.Series) -> str:
 def _print_pairs(title: str, pairs: dict[str, str]) -> None:
     if pairs:
         names = [name if name.isprintable() else repr(name) for name in pairs]
-        width = min(40, max(map(len, names)))
+        width = min(60, max(map(len, names)))
         lines = (
             f"  {name:<{width}}  {text}" for name, text in zip(names, pairs.values(), strict=True)
         )

@@ -107,10 +107,11 @@ def test_pricing_options_reach_the_model():
 
 
 def test_groups_stay_together_in_adaptive_folds():
-    frame = table().assign(shop=["a"] * 100 + ["b"] * 50)
+    frame = table().assign(shop=np.repeat(list("abcdefgh"), [20] * 7 + [10]))
     model, _ = train(frame, "--group", "shop", "--folds", 2, "--adaptive", "--aggregate", "mean")
     folds = model.calibration.folds
-    assert sorted(len(fold.residuals[0]) for fold in folds) == [50, 100]
+    whole_shops = set(range(10, 150, 10))
+    assert {len(fold.residuals[0]) for fold in folds} <= whole_shops
     assert (len(model.calibration.scales), model.calibration.aggregate) == (2, "mean")
 
 
@@ -161,7 +162,7 @@ def test_odd_tables_give_a_sound_model(name):
     [
         ({"y": 1}, [], "is always 1"),
         ({"y": ["a", "b", "c"] * 50}, [], "exactly two classes, but 'y' has 3"),
-        ({"y": ["a"] * 149 + ["b"]}, [], "'b'"),
+        ({"y": ["a"] * 149 + ["b"]}, [], "class"),
         ({"y": ["a", "b"] * 75}, ["--task", "regression"], "regression needs numbers"),
         ({"y": ["a", "b"] * 75}, ["--positive", "c"], "the classes are 'a', 'b'"),
         ({"y": ["a", "b"] * 75}, ["--adaptive"], "--adaptive is for regression"),

@@ -7,7 +7,7 @@ import sys
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
-from itertools import chain
+from itertools import chain, islice
 from typing import Any, BinaryIO, cast
 
 import numpy as np
@@ -76,7 +76,10 @@ class Source:
         usual = "\t" if self.format.startswith("tsv") else ","
         text = DelimitedText(pieces, self.wanted, self.name, self.layout.delimiter, usual)
         self.has_semicolons = text.delimiter == ";"
-        yield from self._without_empty_rows(text)
+        # One piece of a wide table has too few rows to be worth the work done per column.
+        tables, together = self._without_empty_rows(text), min(4, 1 + len(text.names) // 100)
+        while parts := list(islice(tables, together)):
+            yield pa.concat_tables(parts)
 
     def _parquet(self, stream: BinaryIO) -> Iterator[pa.Table]:
         from pyarrow.parquet import ParquetFile
@@ -136,6 +139,8 @@ class Source:
 
     def _sheet_among(self, sheets: list[str]) -> str:
         sheet = self.layout.sheet
+        if not sheets:
+            raise InputError(f"{self.name} has no sheets")
         if sheet is None:
             if len(sheets) > 1:
                 note(f"Reading sheet {sheets[0]!r}; --sheet picks one of {listed(sheets)}.")
