@@ -11,9 +11,10 @@ from calmport.record import Comparison
 from calmport.views.prediction import Account, account, check_max_features, explain, factor_text
 from calmport.views.spelling import columns, counted, decimals_for, figure, fixed, listed, visible
 from calmport.views.summary import Card, Listing, Standing, card
+from calmport.views.wording import brief_rule
 
 NAME_WIDTH = 40
-RULE_WIDTH = 120
+CONDITION_WIDTH = 80
 BAR_WIDTH = 16
 
 Cells = Sequence[str]
@@ -33,7 +34,7 @@ def model_card(model: Model, comparison: Comparison | None = None, max_features:
         [f"CALM of {visible(view.target)}: {view.task}", *_facts(model, view)],
         _standing(view.standing) if view.standing else [],
         _importances(view, max_features),
-        _partitions(view.features),
+        _partitions(model, view.features),
     ]
     return "\n\n".join("\n".join(block) for block in blocks if block)
 
@@ -97,7 +98,7 @@ def _importances(view: Card, max_features: int) -> list[str]:
                 fixed(each.importance, decimals),
                 "#" * round(BAR_WIDTH * each.importance / (largest or 1)),
                 str(each.curves),
-                listed(visible(name, NAME_WIDTH) for name in each.depends_on),
+                listed(visible(name, NAME_WIDTH * 2 // 3) for name in each.depends_on),
             )
         )
     if rest := view.features[max_features:]:
@@ -108,21 +109,23 @@ def _importances(view: Card, max_features: int) -> list[str]:
     return [heading, *_table(rows, "<><><", indent="  ")]
 
 
-def _partitions(features: Sequence[Listing]) -> list[str]:
+def _partitions(model: Model, features: Sequence[Listing]) -> list[str]:
     lines = []
     for each in features:
         if each.partition:
-            lines += [f"  {visible(each.name)}", *_table(list(_tree(each)), "<>", indent="  ")]
+            tree = _table(list(_tree(model, each)), "<>", indent="  ")
+            lines += [f"  {visible(each.name)}", *tree]
     return ["Partitions: one curve per region", *lines] if lines else []
 
 
-def _tree(listing: Listing) -> Iterator[Cells]:
+def _tree(model: Model, listing: Listing) -> Iterator[Cells]:
     on_last: list[bool] = []  # per level above, whether its second branch has begun
     for branch in listing.partition:
         last = len(on_last) > branch.depth
         on_last[branch.depth :] = [last]
         trunk = "".join("    " if done else "|   " for done in on_last[:-1])
-        text = f"{trunk}{'`-- ' if last else '|-- '}{visible(branch.condition, RULE_WIDTH // 2)}"
+        condition = brief_rule(branch.condition, model.features, CONDITION_WIDTH)
+        text = f"{trunk}{'`-- ' if last else '|-- '}{condition}"
         yield text, counted(branch.rows, "row") if branch.is_region else ""
 
 
@@ -148,7 +151,7 @@ def _account(view: Account) -> str:
                 visible(entry.value, NAME_WIDTH),
                 view.amount(entry.contribution, "+"),
                 f"x {factor_text(entry.contribution)}" if rating else "",
-                visible(entry.rule, RULE_WIDTH),
+                entry.rule,
             )
         )
     rate = figure(base_rate * exp(view.score - view.baseline)) if rating else ""

@@ -1,9 +1,11 @@
 """Where an axis is marked, and with what text. Plots and the report share these."""
 
+import re
 from math import ceil, exp, floor, log, log10
 
 from calmport.links import Link
-from calmport.views.spelling import fixed
+from calmport.views import Effect
+from calmport.views.spelling import columns, fixed
 
 Ticks = list[tuple[float, str]]
 Limits = tuple[float, float]
@@ -30,11 +32,11 @@ def number_ticks(limits: Limits, most: int = 6) -> Ticks:
 def exponent_ticks(limits: Limits, prefix: str = "", most: int = 7) -> Ticks:
     """For an axis of logarithms: round values of their exponential."""
     low, high = max(limits[0], -600.0), min(limits[1], 600.0)
-    if high - low < log(4):
+    if high - low < log(2.5):
         rounded = number_ticks((exp(low), exp(high)), most - 1)
         return [(log(value), prefix + text) for value, text in rounded if value > 0]
     powers = range(floor(low / log(10)), ceil(high / log(10)) + 1)
-    for multiples in ((1, 2, 5), (1, 3), (1,)):
+    for multiples in ((1, 1.5, 2, 3, 5, 7), (1, 2, 5), (1, 3), (1,)):
         values = [multiple * 10.0**power for power in powers for multiple in multiples]
         values = [value for value in values if low <= log(value) <= high]
         if len(values) <= most:
@@ -44,7 +46,22 @@ def exponent_ticks(limits: Limits, prefix: str = "", most: int = 7) -> Ticks:
 
 def score_ticks(link: Link, limits: Limits) -> Ticks:
     """A contribution's axis. Under a log link it reads as a factor."""
-    return exponent_ticks(limits, "×") if link == "log" else number_ticks(limits)
+    return exponent_ticks(limits, "×") if link == "log" else number_ticks(limits, 8)
+
+
+def value_ticks(effect: Effect, limits: Limits, most: int = 6) -> Ticks:
+    """A numeric feature's axis."""
+    if effect.whole is not None:
+        return [(value + 0.5, typeset(str(value))) for value in effect.whole]
+    return number_ticks(limits, most)
+
+
+def folded(name: str, width: int) -> str | None:
+    """A level's name on one or two lines of `width` characters; None if it won't go."""
+    breaks = [match.end() for match in re.finditer(r"[ /_-]", name)]
+    halves = [(name, ""), *((name[:at].rstrip(), name[at:]) for at in reversed(breaks))]
+    fitting = (pair for pair in halves if max(map(columns, pair)) <= width)
+    return next(("\n".join(pair).rstrip() for pair in fitting), None)
 
 
 def _tick_text(place: float, power: int, limits: Limits) -> str:

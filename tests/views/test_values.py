@@ -11,12 +11,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from calmport import InputError, views
-from calmport.additive import walk
+from calmport.additive import Condition, walk
 from calmport.features import Feature
 from calmport.record import Comparison
 from calmport.views import reliability, spelling
 from calmport.views.typical import typical_row
-from calmport.views.wording import plain_rule
+from calmport.views.wording import brief_rule, plain_rule
 from tests.random_models import random_model, random_rows
 from tests.views.shop import ROW, many_levels, scaled_shop, shop, single
 
@@ -117,7 +117,7 @@ def test_an_account_adds_up_however_many_lines_it_shows(seed, most, aggregate):
 
 @pytest.mark.parametrize(
     ("gam", "teacher", "words"),
-    [(20, 10, "80%"), (20, 16, "200%"), (11, 10, "none"), (20, 25, "no better"), (20, 20, "no")],
+    [(20, 10, "80%"), (20, 15, "160%"), (11, 10, "none"), (20, 25, "no better"), (20, 20, "no")],
 )
 def test_the_share_of_the_distance_covered(gam, teacher, words):
     assert words in views.standing(shop(), Comparison("RMSE", 12.0, gam, teacher)).verdict
@@ -137,15 +137,37 @@ def test_one_row_comes_from_any_container():
 
 def test_rules_in_plain_words():
     model = shop()
-    rules = [
-        [plain_rule(model.features, path) for path, _ in walk(term.root)]
-        for term in model.full.terms
-    ]
+    rules = [[plain_rule(model, path) for path, _ in walk(term.root)] for term in model.full.terms]
     assert rules == [
         ["when day is work", "when day is rest or feast"],
         ["for every row"],
         ["when hour is below 12", "when hour is at least 12"],
     ]
+
+
+def test_a_flag_is_named_by_its_values():
+    model = single(Feature("flag", span=(0.0, 1.0)), [1], [-1, 1, 0], [5, 5, 0])
+    effect = views.effect(model, 0)
+    places = [effect.place(model.ledger({"flag": value}).lines[0]) for value in (-3, 0, 1, inf)]
+    assert (effect.whole, places) == (range(2), [0.5, 0.5, 1.5, 1.5])
+    assert plain_rule(model, ((Condition(0, 1.0), False),)) == "when flag is 0"
+    assert views.effect(shop(), 0).whole is None
+
+
+def test_months_come_in_calendar_order():
+    model = single(Feature("month", ("April", "Jan", "Sept")), [], [4, 1, 9, 0, 0], [1] * 5)
+    (trace,) = views.curves(model)["month"]
+    assert (trace["levels"], trace["y"].tolist()) == (["Jan", "April", "Sept"], [1, 4, 9])
+
+
+def test_a_long_rule_keeps_its_tests_whole():
+    names = ["balance_" * 10 + ending for ending in ("one", "two")]
+    rule = f"{names[0]} >= 2.5 and {names[1]} not in {{{', '.join(map(str, range(99)))}}}"
+    brief = brief_rule(rule, [Feature(name) for name in names], 90)
+    assert len(brief) <= 90
+    assert "one >= 2.5 and balance" in brief
+    assert brief.endswith("two not in {0, 1, ...}")
+    assert brief_rule("x in {1, 2, 3, 4, 5, 6}", [], 90) == "x in {1, 2, 3, 4, 5, 6}"
 
 
 def test_the_typical_row_is_in_the_median_bin():

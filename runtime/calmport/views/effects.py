@@ -6,17 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from calmport.additive import Bools, Curve, Floats, Ints, Path, Term, walk
+from calmport.additive import Bools, Curve, Floats, Ints, Path, walk
 from calmport.features import Feature
 from calmport.ledger import Line
 from calmport.model import Model
+from calmport.views.axis import level_axis, number_axis, rows_of, whole_numbers, window_of
 from calmport.views.spelling import rounded_reading
 from calmport.views.units import score_display, shown
 
 STRIP_BARS = 48
-# Past this many, levels are placed by their effect: few of their names fit on an axis.
-MOST_LEVELS_IN_ORDER = 31
-TAIL_SHARE = 0.005  # of the rows, at each end, that may fall outside the window
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +61,7 @@ class Effect:
     slots: Ints  # the curve's slot at each step of the axis
     edges: Floats  # around each step; level i stands at i
     levels: tuple[str, ...] | None  # along the axis
+    whole: range | None  # a flag's or small count's values, each named in the middle of its step
     window: tuple[float, float]  # the axis without its far outliers
     regions: tuple[Region, ...]
     strip: Strip
@@ -77,12 +76,17 @@ class Effect:
         return list(dict.fromkeys(name for switch in self.switches for name in switch.features))
 
     @property
+    def is_dense(self) -> bool:
+        """Whether there are so many steps that a thick line would blot them."""
+        return len(self.slots) * len(self.regions) > 400
+
+    @property
     def cut_off(self) -> str:
         """A note if the window leaves out some of the training range."""
-        if self.window == (self.edges[0], self.edges[-1]):
+        if self.feature.span is None or self.window == (self.edges[0], self.edges[-1]):
             return ""
-        low, high = map(rounded_reading, self.edges[[0, -1]].tolist())
-        return f"rare values lie off the axis; all are within {low} to {high}"
+        low, high = (rounded_reading(shown(end, self.feature.display)) for end in self.feature.span)
+        return f"the axis leaves out rare values; training had {low} to {high}"
 
     @property
     def extent(self) -> tuple[float, float]:
@@ -94,6 +98,8 @@ class Effect:
         """Where a ledger line's value is on the axis; None if it is missing or unseen."""
         if line.status != "ok" or line.value is None:
             return None
+        if self.whole is not None:
+            return float(np.floor(np.clip(float(line.value), self.whole[0], self.whole[-1]))) + 0.5
         if self.levels is None:
             return shown(float(line.value), self.feature.display)
         return float(np.argmax(self.slots == self.feature.level_slot(line.value)))
@@ -107,9 +113,9 @@ def by_importance(model: Model) -> list[int]:
 def effect(model: Model, index: int) -> Effect:
     feature, term = model.features[index], model.full.terms[index]
     scale = score_display(model.link, model.training).std
-    slots, edges = _level_axis(feature, term) if feature.levels else _number_axis(feature, term)
-    rows = np.array([_rows(curve)[slots] for curve in term.curves])
-    window = _window(edges, rows.sum(axis=0), feature)
+    slots, edges = level_axis(feature, term) if feature.levels else number_axis(feature, term)
+    rows = np.array([rows_of(curve)[slots] for curve in term.curves])
+    window = window_of(edges, rows.sum(axis=0), feature)
     missing = len(slots)
 
     def region(rule: str, path: Path, curve: Curve, counts: Ints) -> Region:
@@ -120,13 +126,13 @@ def effect(model: Model, index: int) -> Effect:
         return Region(
             rule=rule,
             path=path,
-            n=int(_rows(curve).sum()),
+            n=int(rows_of(curve).sum()),
             importance=curve.importance * scale,
             scores=scores,
             rows=counts,
             drawn=drawn,
             missing=float(curve.scores[missing] * scale),
-            missing_rows=int(_rows(curve)[missing]),
+            missing_rows=int(rows_of(curve)[missing]),
             unseen=float(curve.scores[-1] * scale) if feature.levels else None,
             x=x,
             y=y,
@@ -141,6 +147,7 @@ def effect(model: Model, index: int) -> Effect:
         slots=slots,
         edges=edges,
         levels=tuple(feature.level_names[slot] for slot in slots) if feature.levels else None,
+        whole=whole_numbers(feature, term),
         window=window,
         regions=tuple(region(rule, *leaf, counts) for rule, leaf, counts in leaves),
         strip=_strip(edges, rows, window, feature),
@@ -161,48 +168,6 @@ def _trace(region: Region, levels: tuple[str, ...] | None) -> dict[str, Any]:
     trace = {"region": region.rule, "x": region.x, "y": region.y, "n": region.n}
     names = {} if levels is None else {"levels": [levels[int(place)] for place in region.x]}
     return trace | names | {"missing": region.missing}
-
-
-def _rows(curve: Curve) -> Ints:
-    return np.ones(len(curve.scores), dtype=np.intp) if curve.rows is None else curve.rows
-
-
-def _level_axis(feature: Feature, term: Term) -> tuple[Ints, Floats]:
-    slots = np.arange(len(feature.level_names))
-    if len(slots) > MOST_LEVELS_IN_ORDER and feature.takes_text:
-        totals = sum(curve.scores * _rows(curve) for curve in term.curves)
-        means = totals / np.maximum(sum(_rows(curve) for curve in term.curves), 1)
-        slots = np.argsort(means[slots], kind="stable")
-    return slots, np.arange(len(slots) + 1) - 0.5
-
-
-def _number_axis(feature: Feature, term: Term) -> tuple[Ints, Floats]:
-    """The end bins are open, so they are drawn out to the ends of the training range."""
-    known = [*term.cuts[:1], *term.cuts[-1:], *(feature.span or ())] or [0.0]
-    edges = np.concatenate([[min(known)], term.cuts, [max(known)]])
-    widths = np.diff(edges)
-    usual = np.median(widths[widths > 0]) if widths.any() else max(1.0, abs(edges[0]) / 100)
-    edges[0] -= usual / 2 if widths[0] == 0 else 0
-    edges[-1] += usual / 2 if widths[-1] == 0 else 0
-    return np.arange(len(widths)), shown(edges, feature.display)
-
-
-def _window(edges: Floats, rows: Ints, feature: Feature) -> tuple[float, float]:
-    """One far outlier would squeeze the whole curve into a corner."""
-    low, high = float(edges[0]), float(edges[-1])
-    if feature.levels or not rows.any():
-        return low, high
-    shares = np.cumsum(rows) / rows.sum()
-    first, last = np.searchsorted(shares, [TAIL_SHARE, 1 - TAIL_SHARE])
-    # An end bin may hold both ordinary rows and the outlier, so only its inner edge counts.
-    inner_low, inner_high = edges[max(first, 1)], edges[min(last + 1, len(rows) - 1)]
-    core = float(inner_high - inner_low)
-    if len(rows) < 8 or core <= 0:
-        return low, high
-    return (
-        low if inner_low - low <= core else float(inner_low - core / 10),
-        high if high - inner_high <= core else float(inner_high + core / 10),
-    )
 
 
 def _covered(edges: Floats, rows: Ints, window: tuple[float, float]) -> Bools:

@@ -27,8 +27,10 @@ from calmport.views.spelling import (
     visible,
 )
 from calmport.views.units import level_name, score_display, score_unit, shown, target_display
+from calmport.views.wording import brief_rule
 
 MOST_WIDENING = 3
+LONGEST_RULE = 100
 
 
 @dataclass(frozen=True)
@@ -88,14 +90,12 @@ def one_row(model: Model, x: Any) -> Row:
         names, cells = x.columns, x.head(2).rows()
     else:
         names = getattr(x, "columns", x.index if hasattr(x, "iloc") else ())
-        cells = np.atleast_2d(np.asarray(x, dtype=object))
+        cells = np.atleast_2d(np.asarray(x, dtype=object)).tolist()[:2]
     if len(cells) != 1:
         raise InputError(f"pass exactly one row, not {'none' if len(cells) == 0 else 'several'}")
     if any(isinstance(name, str) for name in names):
         return dict(zip(names, cells[0], strict=True))
-    inputs = model.feature_names
-    if model.exposure is not None and model.exposure not in inputs:
-        inputs.append(model.exposure)
+    inputs = model.input_names
     if len(cells[0]) != len(inputs):
         raise InputError(
             f"the row has {counted(len(cells[0]), 'value')}, but the model reads {len(inputs)}"
@@ -116,7 +116,7 @@ def account(ledger: Ledger, max_features: int = 10, widening: Sequence[float] = 
             visible(line.feature),
             line.contribution * display.std,
             value_text(feature, line),
-            "" if line.rule == EVERYWHERE else visible(line.rule),
+            "" if line.rule == EVERYWHERE else brief_rule(line.rule, ledger.features, LONGEST_RULE),
         )
         for feature, line in zip(ledger.features, ledger.lines, strict=True)
     ]

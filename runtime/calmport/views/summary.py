@@ -57,10 +57,9 @@ class Standing:
             return (
                 "CALM covers none of the distance from the GAM to the teacher: it trails the GAM."
             )
+        share = f"{self.covered:.0%}" if self.covered <= 2 else "over 200%"
         beyond = ": it beats the teacher" if self.covered > 1 else ""
-        return (
-            f"CALM covers {self.covered:.0%} of the distance from the GAM to the teacher{beyond}."
-        )
+        return f"CALM covers {share} of the distance from the GAM to the teacher{beyond}."
 
 
 @dataclass(frozen=True)

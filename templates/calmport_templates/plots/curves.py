@@ -41,7 +41,7 @@ def plot_curves(
     single = isinstance(features, str | Integral)
     chosen = _chosen(model, [features] if single else features, max_features)
     effects = [views.effect(model, index) for index in chosen]
-    ledger = None if at is None else model.ledger(views.one_row(model, at))
+    lines = {} if at is None else dict(enumerate(model.ledger(views.one_row(model, at)).lines))
     ncols = min(ncols, len(chosen))
     width, height = LARGE_PANEL if ncols == 1 else SMALL_PANEL
     if single:
@@ -50,7 +50,7 @@ def plot_curves(
     colours = as_theme(theme)
     with styled(colours):
         panels = [
-            Panel(model, effect, ledger and ledger.lines[index], width, height, colours)
+            Panel(model, effect, lines.get(index), width, height, colours)
             for index, effect in zip(chosen, effects, strict=True)
         ]
         if share_y:

@@ -85,7 +85,8 @@ def _caption(
     caption = fixed(effect.importance, decimals)
     spare = room - inches(caption, SMALL) - 0.2
     if effect.depends_on and spare > 1.2:
-        caption += "   " + fitted(f"regions by {listed(effect.depends_on)}", spare, SMALL)
+        causes = listed(visible(name, 30) for name in effect.depends_on)
+        caption += "   " + fitted(f"regions by {causes}", spare, SMALL)
     axes.annotate(
         caption,
         (effect.importance, row),

@@ -12,14 +12,15 @@ from calmport.ledger import Line
 from calmport.views import Effect
 from calmport.views.prediction import factor_text, value_text
 from calmport.views.spelling import counted, figure, listed, visible
+from calmport.views.wording import brief_rule
 from calmport_templates.plots.sheet import LINE, SMALL, Sheet, fitted, inches, mark, wrapped
 from calmport_templates.theme import Theme
-from calmport_templates.ticks import Ticks, number_ticks, padded, score_ticks, typeset
+from calmport_templates.ticks import Ticks, folded, padded, score_ticks, typeset, value_ticks
 
 LEFT, GAP, ASIDE = 0.75, 0.1, 0.5  # inches: the y labels, and the column for missing values
 NAME_SIZE, NAME_HEIGHT = 10, 0.26
 STRIP_LINE = 0.13
-LONGEST_LEVEL = 1.2
+LONGEST_LEVEL, CHARACTER = 1.2, 0.064
 MARKERS = "osD^vP"
 DASHES = ("-", "--", ":", "-.")  # for regions beyond the theme's colours
 FADED = 0.28
@@ -45,15 +46,20 @@ class Panel:
         self.extent = min(effect.extent[0], self.score), max(effect.extent[1], self.score)
         self.limits = padded(*self.extent)
         self.span = self._span()
+        longest = int(2 * self.room / CHARACTER)
         self.labels = [
-            self._label(region.rule, f" ({counted(region.n, 'row')})") for region in effect.regions
+            self._label(
+                brief_rule(region.rule, model.features, longest), f" ({counted(region.n, 'row')})"
+            )
+            for region in effect.regions
         ]
         if effect.switches:
-            self.labels.append(self._label(f"switches the curve of {listed(effect.switched)}"))
+            switched = listed(visible(name, 30) for name in effect.switched)
+            self.labels.append(self._label(f"switches the curve of {switched}"))
         self.ticks, self.upright = self._ticks()
         self.strip = STRIP_LINE * min(max(len(effect.regions), 2), 8)
         legend = sum(label.count("\n") + 1 for label in self.labels) * LINE
-        names = max(inches(text, SMALL) for _, text in self.ticks) if self.upright else LINE
+        names = max(inches(text, SMALL) for _, text in self.ticks) if self.upright else 1.5 * LINE
         self.head = NAME_HEIGHT + legend + 0.08
         self.body = height + 0.05 + self.strip + names + (LINE if effect.cut_off else 0) + 0.35
 
@@ -111,14 +117,14 @@ class Panel:
         """The x labels, and whether they must stand upright to fit."""
         levels = self.effect.levels
         if levels is None:
-            return number_ticks(self.span, 6 if self.width < 5 else 12), False
+            return value_ticks(self.effect, self.span, 6 if self.width < 5 else 12), False
         pitch = self.width / len(levels)
-        stride = ceil(0.115 / pitch)
-        ticks = [
-            (float(place), fitted(levels[place], max(LONGEST_LEVEL, pitch - 0.1), SMALL))
-            for place in range(0, len(levels), stride)
-        ]
-        return ticks, max(inches(text, SMALL) for _, text in ticks) > pitch * stride - 0.02
+        places = range(0, len(levels), ceil(0.115 / pitch))
+        flat = [folded(visible(levels[place]), int(pitch / CHARACTER)) for place in places]
+        lines = [line for name in flat for line in (name or "").split("\n")]
+        if None not in flat and max(inches(line, SMALL) for line in lines) < pitch - 0.02:
+            return [(place, name or "") for place, name in zip(places, flat, strict=True)], False
+        return [(place, fitted(levels[place], LONGEST_LEVEL, SMALL)) for place in places], True
 
     def _title(self) -> str:
         if self.line is None:
@@ -138,11 +144,11 @@ class Panel:
         return (region - (count - 1) / 2) * min(0.12, 0.6 / count)
 
     def _curves(self, axes: Axes) -> list[Line2D]:
-        handles = []
+        handles, weight = [], 1.1 if self.effect.is_dense else 1.6
         for number, region in enumerate(self.effect.regions):
             if self.effect.levels is None:
                 dashes = DASHES[number // len(self.theme.series) % len(DASHES)]
-                (curve,) = axes.plot(region.x, region.y, linestyle=dashes, linewidth=1.6)
+                (curve,) = axes.plot(region.x, region.y, linestyle=dashes, linewidth=weight)
             else:
                 size = float(np.clip(72 * self.width / len(self.effect.levels) * 0.6, 2.5, 5.5))
                 marker = MARKERS[number % len(MARKERS)]
@@ -155,13 +161,12 @@ class Panel:
         if switches := self.effect.switches:
             axes.vlines(
                 [switch.x for switch in switches],
-                0,
+                0 if len(switches) <= 12 else 0.95,  # many would hide the curves
                 1,
                 transform=axes.get_xaxis_transform(),
                 color=self.theme.muted,
                 linewidth=0.7,
                 linestyle=(0, (3, 2)),
-                alpha=1.0 if len(switches) < 12 else FADED,
                 zorder=1,
             )
             handles.append(Line2D([], [], color=self.theme.muted, linestyle="", marker="|", ms=9))

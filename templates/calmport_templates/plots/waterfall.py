@@ -25,7 +25,7 @@ from calmport_templates.plots.sheet import (
 from calmport_templates.theme import Theme, as_theme
 from calmport_templates.ticks import Limits, Ticks, exponent_ticks, number_ticks, padded, typeset
 
-BARS, LONGEST_LABEL, ROW = 6.0, 4.2, 0.42  # inches
+BARS, LONGEST_LABEL, LONGEST_RULE, ROW = 6.0, 4.2, 6.0, 0.42  # inches
 LONGEST_VALUE = 28  # characters
 
 
@@ -78,7 +78,7 @@ def _labels(view: Account) -> list[tuple[str, str]]:
     for entry in view.entries:
         value = f" = {visible(entry.value, LONGEST_VALUE)}" if entry.value else ""
         name = fitted(entry.label, LONGEST_LABEL - inches(value, BODY), BODY) + value
-        labels.append((name, entry.rule and fitted(f"if {entry.rule}", LONGEST_LABEL, SMALL - 1)))
+        labels.append((name, entry.rule and fitted(f"if {entry.rule}", LONGEST_RULE, SMALL - 1)))
     return [*labels, (last, "")]
 
 

@@ -50,7 +50,7 @@ def render_report(model: Model, X: Any = None, y: Any = None) -> str:
         script_hashes=[_base64(hashlib.sha256(each.encode()).digest()) for each in scripts],
         model_file=_packed(model.to_json().encode()),
         lookup_file=_packed(lookup_table(model).encode("utf-8-sig")),  # Excel needs the mark
-        plain_rule=partial(plain_rule, model.features),
+        plain_rule=partial(plain_rule, model),
         error_scale=partial(error_scale, model),
         display=units.target_display(model.link, model.training),
     )

@@ -11,6 +11,7 @@ from calmport import Model
 from calmport.additive import Floats
 from calmport.features import Feature, Level, loosen
 from calmport.views import Effect
+from calmport.views.axis import MOST_LEVELS_IN_ORDER
 from calmport.views.spelling import decimals_for, reading, visible
 from calmport.views.typical import typical_row
 from calmport.views.units import UNSCALED, score_display, shown, target_display
@@ -22,7 +23,8 @@ class Control:
     index: int
     feature: Feature
     start: str  # a number as it is typed, or the position of a level
-    step: str  # of the arrow keys
+    step: str = ""  # of the arrow keys, for a number
+    slots: Sequence[int] = ()  # the levels, in the order of the list
 
 
 def controls(model: Model, effects: Mapping[int, Effect]) -> list[Control]:
@@ -49,13 +51,15 @@ def calculator_data(model: Model, panels: Sequence[Panel]) -> dict[str, Any]:
 def _control(index: int, effect: Effect, value: Level) -> Control:
     feature = effect.feature
     if feature.is_categorical:
-        return Control(index, feature, str(feature.level_slot(value)), "")
+        slots = effect.slots.tolist()
+        listed = slots if len(slots) <= MOST_LEVELS_IN_ORDER else sorted(slots)
+        return Control(index, feature, str(feature.level_slot(value)), slots=listed)
     start = shown(float(value), feature.display)
     return Control(index, feature, reading(start), f"{_step(effect):g}")
 
 
 def _step(effect: Effect) -> float:
-    """A power of ten about as wide as a bin, and at least a thousandth of the axis."""
+    """A power of ten about as wide as a bin, and not far below a hundredth of the axis."""
     usual = max(float(np.median(np.diff(effect.edges))) * 2.01, np.ptp(effect.window) / 100)
     return float(10.0 ** floor(log10(usual or 1)))
 
@@ -77,6 +81,7 @@ def _feature(panel: Panel) -> dict[str, Any]:
     return axis | {
         "name": feature.name,
         "display": vars(feature.display or UNSCALED),
+        "whole": effect.whole is not None,
         "xLimits": panel.frame.x_limits,
         "yLimits": panel.frame.y_limits,
         "regions": regions,

@@ -10,11 +10,20 @@ from calmport import Model
 from calmport.additive import Floats
 from calmport.views import Effect, Region
 from calmport.views.reliability import Bucket, Histogram
-from calmport.views.spelling import columns, visible
-from calmport_templates.ticks import Limits, Ticks, number_ticks, padded, score_ticks
+from calmport.views.spelling import visible
+from calmport_templates.ticks import (
+    Limits,
+    Ticks,
+    folded,
+    number_ticks,
+    padded,
+    score_ticks,
+    value_ticks,
+)
 
 MOST_LEVEL_NAMES = 24
-CHARACTERS_ACROSS = 40  # of a panel on a phone
+LONGEST_UPRIGHT = 20
+CHARACTERS_ACROSS = 42  # of a panel on a phone
 
 
 @dataclass(frozen=True)
@@ -42,13 +51,17 @@ class Panel:
 
     def __init__(self, model: Model, index: int, effect: Effect) -> None:
         self.index, self.effect = index, effect
-        names = [visible(level, 40) for level in effect.levels or ()]
+        names = [visible(level, 200) for level in effect.levels or ()]
         stride = ceil(len(names) / MOST_LEVEL_NAMES) or 1
         named = [(float(place), names[place]) for place in range(0, len(names), stride)]
-        needed = len(named) * max((columns(name) + 0.3 for _, name in named), default=0)
-        self.upright, self.named_all = needed > CHARACTERS_ACROSS, stride == 1
+        flat = [(place, folded(name, CHARACTERS_ACROSS // len(named))) for place, name in named]
+        self.upright, self.named_all = any(name is None for _, name in flat), stride == 1
+        if self.upright:
+            named = [(place, visible(name, LONGEST_UPRIGHT)) for place, name in named]
+        else:
+            named = [(place, name or "") for place, name in flat]
         limits = padded(*effect.extent)
-        x_ticks = named or number_ticks(effect.window)
+        x_ticks = named or value_ticks(effect, effect.window)
         self.frame = Frame(effect.window, limits, x_ticks, score_ticks(model.link, limits))
 
     def dodge(self, region: int) -> float:
@@ -59,7 +72,8 @@ class Panel:
     def staircase(self, region: Region) -> str:
         """An SVG path. Steps too small to see are merged."""
         low, high = self.frame.x_limits
-        edges, commands, pen = self.effect.edges, [], None
+        edges, pen = self.effect.edges, None
+        commands: list[str] = []
         inside = region.drawn & (edges[1:] > low) & (edges[:-1] < high)
         for step in np.flatnonzero(inside).tolist():
             left, right = self.frame.x(edges[step]), self.frame.x(edges[step + 1])

@@ -1,5 +1,6 @@
 """A model on the user's labelled rows, as summaries of groups too large to give a row away."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,7 +16,7 @@ class Check:
     groups: list[tuple[str, Group]]  # by fifth of the prediction, then by class
     by_alpha: dict[float, Group]
     buckets: list[Bucket]
-    unfamiliar: dict[tuple[str, str], int]  # rows per (feature, "missing" or "unseen")
+    unfamiliar: Mapping[Any, int]  # rows per (feature, "missing" or "unseen")
 
     @property
     def is_too_small(self) -> bool:
@@ -42,5 +43,5 @@ def check_on(model: Model, X: Any, y: Any) -> Check:
         [pair for split in safe for pair in split],
         {alpha: evaluate(model, batch, y, alpha=alpha).overall for alpha in levels},
         predicted_against_actual(model, batch, y),
-        dict(batch.unfamiliar()),
+        batch.unfamiliar(),
     )

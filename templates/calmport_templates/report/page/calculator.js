@@ -76,17 +76,20 @@ function showLine(line, index, largest) {
   });
 }
 
+function placeOf(value, index, dodge) {
+  const feature = page.features[index];
+  if (feature.levels) return feature.slots.indexOf(Number(byId(`input-${index}`).value)) + dodge;
+  if (feature.whole) return feature.edges[stepAt(feature, value)] + 0.5;
+  return shown(value, feature.display);
+}
+
 function showOnCurves({ value, status, region, contribution }, index) {
   const feature = page.features[index];
   const panel = byId(`feature-${index}`);
   const score = contribution * page.scoreDisplay.std;
   const { dodge } = feature.regions[region];
   let left = 50 + 120 * dodge;
-  if (status === "ok") {
-    const slot = Number(byId(`input-${index}`).value);
-    const x = feature.levels ? feature.slots.indexOf(slot) + dodge : shown(value, feature.display);
-    left = percentAlong(x, feature.xLimits);
-  }
+  if (status === "ok") left = percentAlong(placeOf(value, index, dodge), feature.xLimits);
   const dot = dots[index];
   dot.className = `dot ${seriesOf(region)}`;
   dot.style.left = `${left}%`;

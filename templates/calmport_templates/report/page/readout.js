@@ -15,8 +15,9 @@ function visibleRange({ edges, xLimits }, step) {
 }
 
 function stepName(index, step) {
-  const { edges, slots } = page.features[index];
-  if (slots) return byId(`input-${index}`).options[slots[step]].text;
+  const { edges, slots, whole } = page.features[index];
+  if (slots) return byId(`input-${index}`).querySelector(`[value="${slots[step]}"]`).text;
+  if (whole) return String(edges[step]);
   const spell = (edge) => String(Math.abs(edge) < 1e5 ? Number(edge.toPrecision(6)) : edge);
   const limits = [];
   if (step > 0) limits.push(`at least ${spell(edges[step])}`);
@@ -47,10 +48,11 @@ function hideStep() {
 
 /** The number with the fewest digits in a bin. */
 function roundest(low, high) {
+  if (low <= 0 && 0 < high) return 0;
   for (let digits = 1; digits <= 12; digits++) {
-    const number = Number(((low + high) / 2).toPrecision(digits));
-    if (low <= 0 && 0 < high) return 0;
-    if (low <= number && number < high) return number;
+    const near = [(low + high) / 2, low].map((number) => Number(number.toPrecision(digits)));
+    const inside = near.find((number) => low <= number && number < high);
+    if (inside !== undefined) return inside;
   }
   return low;
 }

@@ -1,0 +1,86 @@
+"""How a feature's bins or levels are laid along an axis."""
+
+import numpy as np
+
+from calmport.additive import Curve, Floats, Ints, Term
+from calmport.features import Feature
+from calmport.views.units import shown
+
+# Past this many, levels are placed by their effect: few of their names fit on an axis.
+MOST_LEVELS_IN_ORDER = 31
+MOST_WHOLE_NUMBERS = 12
+TAIL_SHARE = 0.005  # of the rows, at each end, that may fall outside the window
+CALENDARS = (
+    "january february march april may june july august september october november december",
+    "monday tuesday wednesday thursday friday saturday sunday",
+)
+
+
+def rows_of(curve: Curve) -> Ints:
+    """A curve that has no counts is drawn everywhere."""
+    return np.ones(len(curve.scores), dtype=np.intp) if curve.rows is None else curve.rows
+
+
+def whole_numbers(feature: Feature, term: Term) -> range | None:
+    """The values of a flag or a small count that has a bin for each, else None."""
+    if feature.span is None or feature.display is not None:
+        return None
+    values = [feature.span[0], *term.cuts.tolist()]
+    if not 2 <= len(values) <= MOST_WHOLE_NUMBERS or values[-1] != feature.span[1]:
+        return None
+    whole = range(int(values[0]), int(values[0]) + len(values))
+    return whole if list(whole) == values else None
+
+
+def _calendar_order(names: tuple[str, ...]) -> Ints | None:
+    """Months and weekdays, which may be abbreviated, make no sense in alphabetical order."""
+    for calendar in CALENDARS:
+        places = {
+            word[:length]: place
+            for place, word in enumerate(calendar.split())
+            for length in range(3, len(word) + 1)
+        }
+        if all(name.lower() in places for name in names):
+            return np.argsort([places[name.lower()] for name in names], kind="stable")
+    return None
+
+
+def level_axis(feature: Feature, term: Term) -> tuple[Ints, Floats]:
+    """Each step's slot, and the edges around the steps."""
+    slots = np.arange(len(feature.level_names))
+    if (in_time := _calendar_order(feature.level_names)) is not None:
+        slots = in_time
+    elif len(slots) > MOST_LEVELS_IN_ORDER and feature.takes_text:
+        totals = sum(curve.scores * rows_of(curve) for curve in term.curves)
+        means = totals / np.maximum(sum(rows_of(curve) for curve in term.curves), 1)
+        slots = np.argsort(means[slots], kind="stable")
+    return slots, np.arange(-0.5, len(slots), dtype=np.float64)
+
+
+def number_axis(feature: Feature, term: Term) -> tuple[Ints, Floats]:
+    """The end bins are open, so they are drawn out to the ends of the training range."""
+    known = [*term.cuts[:1], *term.cuts[-1:], *(feature.span or ())] or [0.0]
+    edges = np.concatenate([[min(known)], term.cuts, [max(known)]])
+    widths = np.diff(edges)
+    usual = np.median(widths[widths > 0]) if widths.any() else max(1.0, abs(edges[0]) / 100)
+    edges[0] -= usual if widths[0] == 0 else 0
+    edges[-1] += usual if widths[-1] == 0 else 0
+    return np.arange(len(widths)), shown(edges, feature.display)
+
+
+def window_of(edges: Floats, rows: Ints, feature: Feature) -> tuple[float, float]:
+    """One far outlier would squeeze the whole curve into a corner."""
+    low, high = float(edges[0]), float(edges[-1])
+    if feature.levels or not rows.any():
+        return low, high
+    shares = np.cumsum(rows) / rows.sum()
+    first, last = np.searchsorted(shares, [TAIL_SHARE, 1 - TAIL_SHARE])
+    # An end bin may hold both ordinary rows and the outlier, so only its inner edge counts.
+    inner_low, inner_high = edges[max(first, 1)], edges[min(last + 1, len(rows) - 1)]
+    core = float(inner_high - inner_low)
+    if len(rows) < 8 or core <= 0:
+        return low, high
+    return (
+        low if inner_low - low <= core else float(inner_low - core / 10),
+        high if high - inner_high <= core else float(inner_high + core / 10),
+    )
