@@ -1,10 +1,14 @@
 """Fitted tables to the runtime's model: centred, with neutral scores where no row was seen."""
 
+from itertools import takewhile
+
 import numpy as np
 
 from calmport.additive import Additive, Curve, Floats, Term, map_curves
 from calmport.errors import InputError
 from calmport_trainer.fitters.task import Curves, CurveTask, nearest_monotone
+
+_LEVELLING_PASSES = 3  # features may condition on each other
 
 
 def assemble(task: CurveTask, curves: Curves) -> Additive:
@@ -14,18 +18,43 @@ def assemble(task: CurveTask, curves: Curves) -> Additive:
         raise InputError(f"the curve fitter must return tables of the shapes {task.shapes}")
     if not (np.isfinite(baseline) and all(np.isfinite(table).all() for table in tables)):
         raise InputError("the curve fitter returned scores that are not finite")
+    total = task.sample.weights.sum()
+    shares = [task.totals(feature, task.sample.weights) / total for feature in range(len(tables))]
+    for _ in range(_LEVELLING_PASSES):
+        for feature in range(len(tables)):
+            _return_levels(task, feature, tables, shares[feature])
     terms = []
     for feature, table in enumerate(tables):
-        mean, term = _term(task, feature, table)
+        mean, term = _term(task, feature, table, shares[feature])
         baseline += mean
         terms.append(term)
     return Additive(float(baseline), tuple(terms))
 
 
-def _term(task: CurveTask, feature: int, table: Floats) -> tuple[float, Term]:
+def _return_levels(task: CurveTask, feature: int, tables: list[Floats], shares: Floats) -> None:
+    """Move what depends on the first rule's feature alone into that feature's own curves.
+
+    The fit can put such a step in either place, and no score changes. Left here, it would make
+    a ledger credit humidity with what is due to the hour.
+    """
+    partition = task.partitions[feature]
+    if len(partition) == 1:
+        return
+    owner = partition.conditions[0].feature
+    bins = task.bins[owner]
+    stems = (
+        tuple(takewhile(lambda step: step[0].feature == owner, leaf)) for leaf in partition.leaves
+    )
+    for stem in dict.fromkeys(stems):
+        regions = partition.under(stem)
+        level = (shares * tables[feature])[regions].sum() / (shares[regions].sum() or 1)
+        inside = [each.sides(bins.cuts, bins.n_bins) == right for each, right in stem]
+        tables[feature][regions] -= level
+        tables[owner][:, np.all(inside, axis=0)] += level
+
+
+def _term(task: CurveTask, feature: int, table: Floats, shares: Floats) -> tuple[float, Term]:
     bins, rows = task.bins[feature], task.totals(feature)
-    shares = task.totals(feature, task.sample.weights)
-    shares /= shares.sum()
     if feature in task.monotone:
         table = nearest_monotone(table, shares, task.monotone[feature])
     mean = float((shares * table).sum())

@@ -4,12 +4,13 @@ Short edges read well in rules and files. Fits on similar rows also tend to shar
 keeps the folds' merged grid small.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from calmport.additive import Array, Floats, Ints
+from calmport.additive import Array, Condition, Floats, Ints
 from calmport.batch import Batch
 from calmport.features import Feature
 from calmport.grid import Grid
@@ -53,18 +54,27 @@ class Bins:
         return Bins(self.feature, self.cuts[np.diff(groups) > 0], slots, self.centres[middles])
 
 
-def bin_batch(batch: Batch, max_bins: int) -> list[Bins]:
-    columns = zip(batch.features, batch.columns, strict=True)
-    return [_bin_column(feature, column, max_bins) for feature, column in columns]
+def bin_batch(batch: Batch, max_bins: int, rules: Iterable[Condition] = ()) -> list[Bins]:
+    """Each feature's bins. The thresholds of `rules` become cuts too."""
+    thresholds: list[list[float]] = [[] for _ in batch.features]
+    for rule in rules:
+        thresholds[rule.feature] += [] if rule.threshold is None else [rule.threshold]
+    columns = zip(batch.features, batch.columns, thresholds, strict=True)
+    return [_bin_column(feature, column, max_bins, own) for feature, column, own in columns]
 
 
-def _bin_column(feature: Feature, column: Array, max_bins: int) -> Bins:
+def _bin_column(feature: Feature, column: Array, max_bins: int, thresholds: list[float]) -> Bins:
     if feature.is_categorical:
         return Bins(feature, np.empty(0), column.astype(np.int32, copy=False), np.empty(0))
     ordered = np.sort(column[np.isfinite(column)]).astype(np.float64, copy=False)
     cuts = quantile_cuts(ordered, max_bins)
+    if thresholds:
+        replaced = np.isin(ordered.searchsorted(cuts), ordered.searchsorted(thresholds))
+        cuts = np.union1d(cuts[~replaced], thresholds)
     edges = np.concatenate([[0], ordered.searchsorted(cuts), [len(ordered)]])
-    medians = ordered[(edges[:-1] + edges[1:]) // 2] if len(ordered) else np.zeros(1)
+    medians = (
+        ordered.take((edges[:-1] + edges[1:]) // 2, mode="clip") if len(ordered) else np.zeros(1)
+    )
     return Bins(feature, cuts, Grid(cuts).slots(column).astype(np.int32), medians)
 
 

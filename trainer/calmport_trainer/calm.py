@@ -52,11 +52,10 @@ class CALM(ViewsMixin, BaseEstimator):  # type: ignore[misc]
         """Check and encode training rows once, so that parts of them can go to `fit_sample`."""
         raise NotImplementedError
 
-    def fit_sample(self: Self, sample: Sample) -> Self:
+    def fit_sample(self: Self, sample: Sample, n_threads: int | None = None) -> Self:
         params = self.get_params(deep=False)
-        pipeline = Pipeline(
-            sample.informative(), make_recipe(params, self._untouched(params), sample.features)
-        )
+        recipe = make_recipe(params, self._untouched(params), sample.features)
+        pipeline = Pipeline(sample.informative(), recipe, n_threads)
         self.model_ = pipeline.run(bool(self.verbose))
         self._pipeline: Pipeline | None = pipeline
         names, partitions = self.model_.feature_names, pipeline.regions.partitions

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -19,8 +20,12 @@ class Partition:
         return len(self.leaves)
 
     @property
+    def conditions(self) -> list[Condition]:
+        return [condition for path in self.leaves for condition, _ in path]
+
+    @cached_property
     def conditioning(self) -> list[int]:
-        return sorted({condition.feature for path in self.leaves for condition, _ in path})
+        return sorted({condition.feature for condition in self.conditions})
 
     @property
     def nodes(self) -> list[Path]:

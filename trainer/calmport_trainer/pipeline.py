@@ -44,6 +44,7 @@ def one_blas_thread() -> Iterator[None]:
 class Pipeline:
     sample: Sample
     recipe: Recipe
+    n_threads: int | None = None  # for the teacher; by default all
 
     def run(self, verbose: bool = False) -> Model:
         recipe = self.recipe
@@ -62,7 +63,8 @@ class Pipeline:
     @cached_property
     def teacher(self) -> Teacher:
         recipe = self.recipe
-        return fit_teacher(recipe.teacher, recipe.teacher_params, self.sample, recipe.seed)
+        params = recipe.teacher_params
+        return fit_teacher(recipe.teacher, params, self.sample, recipe.seed, self.n_threads)
 
     @cached_property
     def effect(self) -> Any:
@@ -99,9 +101,9 @@ class Pipeline:
 
     def _model(self, partitions: list[Partition], chain: Chain | None) -> Model:
         sample, recipe, fitter = self.sample, self.recipe, self._new_fitter()
-        task = CurveTask(
-            sample, bin_batch(sample.batch, fitter.max_bins), partitions, recipe.monotone
-        )
+        rules = [condition for partition in partitions for condition in partition.conditions]
+        bins = bin_batch(sample.batch, fitter.max_bins, rules)
+        task = CurveTask(sample, bins, partitions, recipe.monotone)
         target, loss = sample.target, sample.loss
         training = Training(
             target=target.name,

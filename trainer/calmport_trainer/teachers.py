@@ -27,6 +27,7 @@ _XGB_OBJECTIVES = {
     "tweedie": "reg:tweedie",
 }
 _FLOAT32_LIMIT = 1e38
+_CELLS_WORTH_THREADS = 200_000
 
 
 def matrix_of(batch: Batch) -> Floats:
@@ -113,14 +114,19 @@ def is_ready(teacher: Any) -> bool:
     return True
 
 
-def fit_teacher(teacher: Any, params: Mapping[str, Any], sample: Sample, seed: int) -> Teacher:
+def fit_teacher(
+    teacher: Any, params: Mapping[str, Any], sample: Sample, seed: int, n_threads: int | None
+) -> Teacher:
     link = sample.loss.link
     if is_ready(teacher):
         return Teacher(teacher, sample.features, link, _positive_column(teacher, sample))
     y, weights = sample.loss.per_unit_exposure(sample.y, sample.weights, sample.batch.exposure)
     shift, unit = 0.0, 1.0
     if isinstance(teacher, str):
-        model = _xgboost(sample, seed, params)
+        small = len(sample) * len(sample.features) < _CELLS_WORTH_THREADS
+        model = _xgboost(
+            sample, {"random_state": seed, "n_jobs": 1 if small else n_threads, **params}
+        )
         # XGBoost works in float32 with absolute thresholds, which an extreme target would upset.
         if link == "identity" and not 1e-2 + abs(y.mean()) / 1e3 < y.std() < 1e9:
             shift, unit = y.mean(), y.std() or 1.0
@@ -151,11 +157,11 @@ def fit_with_weights(model: Any, X: Any, y: Any, weights: Floats | None) -> None
     model.fit(X, y, **{f"{prefix}sample_weight": weights})
 
 
-def _xgboost(sample: Sample, seed: int, params: Mapping[str, Any]) -> Any:
+def _xgboost(sample: Sample, params: Mapping[str, Any]) -> Any:
     import xgboost
 
     loss = sample.loss
-    settings: dict[str, Any] = {"objective": _XGB_OBJECTIVES[loss.objective], "random_state": seed}
+    settings: dict[str, Any] = {"objective": _XGB_OBJECTIVES[loss.objective]}
     if loss.variance_power is not None:
         settings["tweedie_variance_power"] = loss.variance_power
     if any(feature.takes_text for feature in sample.features):

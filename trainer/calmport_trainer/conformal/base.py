@@ -29,7 +29,7 @@ from calmport_trainer.conformal.learners import (
     plain_scores,
     refuse_prior_knowledge,
 )
-from calmport_trainer.conformal.workers import run_all
+from calmport_trainer.conformal.workers import run_all, threads_per_worker
 from calmport_trainer.table import one_per_row, read_labels, read_numbers, read_weights
 
 Self = TypeVar("Self", bound="CVPlus")
@@ -54,6 +54,8 @@ class CVPlus(BaseEstimator):  # type: ignore[misc]
         aggregate = self.aggregate or ("full" if around_calm else "median")
         if aggregate not in get_args(Aggregate):
             raise InputError(f"aggregate must be one of {get_args(Aggregate)}, not {aggregate!r}")
+        if learner.classes and (fewest := min(np.bincount(learner.y.astype(int)))) < 2:
+            raise InputError(f"CV+ needs at least 2 rows of each class, and one has {fewest}")
         group_codes = read_groups(groups, len(learner.y))
         splits = self._splits(X, y, learner, group_codes)
         if around_calm and len(splits) > MAX_FOLDS:
@@ -125,7 +127,8 @@ class CVPlus(BaseEstimator):  # type: ignore[misc]
             )
         refuse_prior_knowledge(estimator)
         if isinstance(estimator, CALM):
-            return CalmLearner(estimator, estimator.read_sample(X, y, sample_weight))
+            sample = estimator.read_sample(X, y, sample_weight)
+            return CalmLearner(estimator, sample, threads_per_worker(self.n_jobs))
         n_rows = X.shape[0] if hasattr(X, "shape") else len(X)
         targets = one_per_row(y, n_rows, "y")
         values, classes = (

@@ -26,6 +26,7 @@ class CalmLearner:
 
     estimator: CALM
     sample: Sample
+    n_threads: int  # that one fit may use
 
     @property
     def y(self) -> Floats:
@@ -44,7 +45,8 @@ class CalmLearner:
         return self.sample.batch
 
     def fit(self, rows: Ints | None = None) -> Any:
-        return clone(self.estimator).fit_sample(self.sample if rows is None else self.sample[rows])
+        sample = self.sample if rows is None else self.sample[rows]
+        return clone(self.estimator).fit_sample(sample, self.n_threads)
 
     def predict(self, fitted: Any, rows: Ints) -> Floats:
         """Predictions of a regressor, or log-odds of a classifier."""

@@ -3,12 +3,30 @@
 from collections.abc import Iterator
 from typing import Any
 
-from joblib import Parallel
+import joblib
 
 from calmport_trainer.pipeline import one_blas_thread
 
+# A CALM's fit holds the interpreter for about half its time, and each worker copies its rows.
+_DEFAULT_THREADS = 2
+
 
 def run_all(jobs: list[Any], n_jobs: int | None, around_calm: bool) -> Iterator[Any]:
-    yield from Parallel(n_jobs, return_as="generator", prefer="threads" if around_calm else None)(
-        jobs
-    )
+    """Results in order. Any `joblib.parallel_config`, such as Dask's backend, is followed."""
+    if not around_calm:
+        yield from joblib.Parallel(n_jobs, return_as="generator")(jobs)
+        return
+    # The limit is the whole process's, so it has to outlast every thread's own.
+    with one_blas_thread():
+        # Threads start at once, where processes would first spend seconds on imports.
+        yield from joblib.Parallel(_workers(n_jobs), return_as="generator", prefer="threads")(jobs)
+
+
+def threads_per_worker(n_jobs: int | None) -> int:
+    return max(1, int(joblib.cpu_count() // joblib.effective_n_jobs(_workers(n_jobs))))
+
+
+def _workers(n_jobs: int | None) -> int | None:
+    if n_jobs is None and joblib.effective_n_jobs(None) == 1:
+        return min(_DEFAULT_THREADS, int(joblib.cpu_count()))
+    return n_jobs

@@ -1,6 +1,7 @@
 """interpret's EBM as a curve fitter: one of its features per feature and region."""
 
-from collections.abc import Iterator
+import warnings
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,7 @@ _SET_HERE = (
 
 
 class EBMFitter:
-    """`curve_fitter="ebm"`. After a fit, `ebm_` is the EBM, and `columns(task)` its input."""
+    """`curve_fitter="ebm"`. After a fit, `ebm_` is the EBM."""
 
     def __init__(self, max_bins: int = 256, **settings: Any) -> None:
         if settings.get("interactions") == 0:
@@ -35,13 +36,11 @@ class EBMFitter:
         described = [each for feature in features for each in _describe(task, feature)]
         kinds, directions = map(list, zip(*described, strict=True))
         self.ebm_ = self._model(task, kinds, directions if task.monotone else None)
-        offset = None if sample.batch.exposure is None else sample.batch.exposure
-        self.ebm_.fit(
-            self.columns(task),
-            sample.y,
-            sample_weight=sample.weights,
-            init_score=None if offset is None else sample.offset,
-        )
+        columns = self.columns(task, task.regions, [bins.slots for bins in task.bins])
+        offset = None if sample.batch.exposure is None else sample.offset
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Missing values detected")  # they mark other regions
+            self.ebm_.fit(columns, sample.y, sample.weights, init_score=offset)
         tables, first = [], 0
         for feature, shape in enumerate(task.shapes):
             # Outside its region, a column still adds its score for "missing": read whole rows.
@@ -54,15 +53,10 @@ class EBMFitter:
             first += len(own)
         return float(np.ravel(self.ebm_.intercept_)[0]), tables
 
-    def columns(self, task: CurveTask) -> Floats:
-        rows = enumerate(zip(task.regions, task.bins, strict=True))
-        return np.transpose(
-            [
-                each
-                for index, (regions, bins) in rows
-                for each in _columns(task, index, regions, bins.slots)
-            ]
-        )
+    def columns(self, task: CurveTask, regions: Sequence[Array], slots: Sequence[Array]) -> Floats:
+        """The EBM's input for rows with these regions and slots, each listed per feature."""
+        rows = enumerate(zip(regions, slots, strict=True))
+        return np.transpose([each for index, row in rows for each in _columns(task, index, *row)])
 
     def _model(self, task: CurveTask, kinds: list[Any], directions: list[int] | None) -> Any:
         from interpret import glassbox
