@@ -42,6 +42,7 @@ def random_model(
     words=("a", "b", "B", "spring", "007", "NA"),
     exposure=None,
     pooled=False,
+    depth=2,
 ):
     """`folds=0` gives a bare model; `residuals` is the most that one fold has."""
     rng = np.random.default_rng(seed)
@@ -72,7 +73,7 @@ def random_model(
         terms = []
         for index, feature in enumerate(features):
             cuts = np.empty(0) if feature.levels else POINTS[rng.random(len(POINTS)) < 0.5]
-            terms.append(Term(cuts, node(index, len(feature.levels or cuts) + 2, 2, with_rows)))
+            terms.append(Term(cuts, node(index, len(feature.levels or cuts) + 2, depth, with_rows)))
         return Additive(np.float64(rng.normal()), tuple(terms))
 
     def errors(least):

@@ -104,8 +104,10 @@ def _cells(column: Any, name: str) -> Array | list[Any]:
             return np.asarray(column.to_numpy(dtype=np.float64, na_value=np.nan))
     if library == "pyarrow" and not str(getattr(column, "type", "")).startswith(_ARROW_NUMBERS):
         return list(column.to_pylist())
-    if library == "polars" and str(getattr(column, "dtype", "")).endswith("Int128"):
-        return list(column.to_list())  # numpy has no such type
+    if library == "polars" and hasattr(column, "to_list"):
+        if type(column.dtype).__name__.endswith("Int128"):
+            return list(column.to_list())  # numpy has no such type
+        column = column.to_numpy()
     values = _unmasked(column)
     if values.ndim != 1:
         raise InputError(

@@ -53,10 +53,17 @@ class Ensemble:
 
     def slots(self, columns: Sequence[Array]) -> list[Ints]:
         """Slots of a batch's columns; categorical ones hold slots already."""
-        return [
-            column.astype(np.intp, copy=False) if feature.is_categorical else grid.slots(column)
-            for feature, grid, column in zip(self.features, self.grids, columns, strict=True)
-        ]
+        # In one piece: an allocator keeps that for the next block, but gives many small pieces
+        # back to the system, and faulting them in again doubles the time.
+        slots = list(np.empty((len(columns), len(columns[0])), dtype=np.intp))
+        for feature, grid, column, out in zip(
+            self.features, self.grids, columns, slots, strict=True
+        ):
+            if feature.is_categorical:
+                out[:] = column
+            else:
+                grid.slots(column, out)
+        return slots
 
     def contributions(self, slots: Sequence[Ints], member: int = 0) -> Iterator[Floats]:
         """One (rows,) array per feature."""

@@ -19,12 +19,15 @@ class Grid:
         # No number is at or above NaN, and searchsorted puts NaN last.
         self._edges = np.append(cuts, np.nan)
 
-    def slots(self, values: Array) -> Ints:
+    def slots(self, values: Array, out: Ints | None = None) -> Ints:
+        out = np.empty(len(values), dtype=np.intp) if out is None else out
         if len(values) < _SMALL_BATCH or not len(self.cuts):
-            return self._edges.searchsorted(np.asarray(values, dtype=np.float64), side="right")
-        if np.can_cast(values.dtype, np.intp) and self._by_count is not None:
-            return self._by_count.take(values, mode="clip")
-        return self._cells.slots(np.ascontiguousarray(values, dtype=np.float64))
+            out[:] = self._edges.searchsorted(np.asarray(values, dtype=np.float64), side="right")
+        elif np.can_cast(values.dtype, np.intp) and self._by_count is not None:
+            self._by_count.take(values, mode="clip", out=out)
+        else:
+            self._cells.find(np.ascontiguousarray(values, dtype=np.float64), out)
+        return out
 
     def slots_in(self, coarser_cuts: Floats) -> Ints:
         """For each slot, the slot that holds it under a subset of these cuts."""
@@ -63,12 +66,11 @@ class _Cells:
         self.steps = [1 << power for power in reversed(range(int(crowding.max()).bit_length()))]
         self._edges = np.append(cuts, np.full(self.steps[0], np.nan))
 
-    def slots(self, values: Floats) -> Ints:
-        slots = self._first_slots.take(self._cell_of(values), mode="clip")
+    def find(self, values: Floats, slots: Ints) -> None:
+        self._first_slots.take(self._cell_of(values), mode="clip", out=slots)
         for step in self.steps:
             passed = values >= self._edges[step - 1 :].take(slots, mode="clip")
             slots += passed if step == 1 else passed * step
-        return slots
 
     def _cell_of(self, values: Floats) -> Ints:
         """Never decreases with the value, whatever the rounding. NaN has a cell to itself."""

@@ -37,9 +37,9 @@ class Lookup:
     n_slots: int
 
     def contributions(self, own: Ints, slots: Sequence[Ints]) -> Floats:
-        if self._flattened is None:
+        if self.flattened is None:
             return self.scores.take(own + follow(self.route, slots), mode="clip")
-        selectors, table = self._flattened
+        selectors, table = self.flattened
         for feature, offsets in selectors:
             shifted = offsets.take(slots[feature], mode="clip")
             shifted += own
@@ -47,7 +47,7 @@ class Lookup:
         return table.take(own, mode="clip")
 
     @cached_property
-    def _flattened(self) -> tuple[list[tuple[int, Ints]], Floats] | None:
+    def flattened(self) -> tuple[list[tuple[int, Ints]], Floats] | None:
         """The rules as one look-up per conditioning feature, instead of a few per condition.
 
         The conditions divide each such feature's slots into classes. The table repeats a curve

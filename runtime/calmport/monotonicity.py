@@ -15,6 +15,7 @@ from calmport.features import Level, json_value
 from calmport.links import expected_value
 from calmport.model import Model
 from calmport.record import Direction
+from calmport.row_scorer import RowScorer
 from calmport.specimens import Specimens
 from calmport.steps import Box, Move, SearchTooLong, StepSearch
 
@@ -105,12 +106,16 @@ class _Auditor:
         self.aggregate = model.calibration.aggregate if model.calibration else "full"
         self.ensemble = Ensemble(model.features, model.predicting_members)
         self.specimens = Specimens(model, self.ensemble.grids)
-        self.switched: list[set[tuple[int, float]]] = [set() for _ in model.features]
+        self.row_scorer = RowScorer(self.ensemble)
+        # Per feature, the terms whose rules test it and the thresholds of those tests.
+        self.switches: list[set[int]] = [set() for _ in model.features]
+        self.jumps: list[set[float]] = [set() for _ in model.features]
         for member in self.ensemble.members:
             for index, term in enumerate(member.terms):
                 for each in term.conditions:
                     if each.threshold is not None:
-                        self.switched[each.feature].add((index, each.threshold))
+                        self.switches[each.feature].add(index)
+                        self.jumps[each.feature].add(float(each.threshold))
 
     def finding(self, index: int) -> Finding:
         (rise, never_rises), (fall, never_falls) = (self._look(index, sign) for sign in (1, -1))
@@ -119,13 +124,13 @@ class _Auditor:
             verdict = "flat" if never_rises else "never falls"
         elif never_rises:
             verdict = "never rises"
-        names = self.model.feature_names
+        features = self.model.features
         return Finding(
-            names[index],
+            features[index].name,
             verdict,
-            dict(self.model.training.monotone).get(names[index]),
-            tuple(names[other] for other in sorted({other for other, _ in self.switched[index]})),
-            tuple(sorted({float(threshold) for _, threshold in self.switched[index]})),
+            dict(self.model.training.monotone).get(features[index].name),
+            tuple(features[other].name for other in sorted(self.switches[index])),
+            tuple(sorted(self.jumps[index])),
             rise,
             fall,
         )
@@ -148,7 +153,7 @@ class _Auditor:
         # A mean is a sum. A median is not, but it moves only where one of its folds does.
         lookups = self.ensemble.lookups
         sums = [[each] for each in lookups] if self.aggregate == "median" else [lookups]
-        search = StepSearch(index, sign)
+        search = StepSearch(index, sign, sorted(self.switches[index]))
         # Rows like the training rows make the more telling evidence, so they come first.
         boxes: list[Box] = [self.specimens.familiar, {}]
         for box in boxes:
@@ -183,4 +188,7 @@ class _Auditor:
         return Evidence((before, after), (first, second))
 
     def _scores(self, slots: Ints) -> Floats:
-        return aggregate_folds(self.ensemble.totals(list(slots)), self.aggregate)
+        if slots.shape[1] > 2:
+            return aggregate_folds(self.ensemble.totals(list(slots)), self.aggregate)
+        totals = np.array([self.row_scorer.scores(row) for row in slots.T.tolist()])
+        return aggregate_folds(totals.T, self.aggregate)

@@ -25,7 +25,7 @@ class OneRow:
         self._model = model
 
     def predict(self, row: Row) -> Label:
-        score = self._score(row, warn=True)
+        score = self._score(row)
         return score if self._model.link == "identity" else self._prediction(score, row)
 
     def interval(self, row: Row, alpha: float, warn: bool = True) -> tuple[float, float]:
@@ -68,7 +68,7 @@ class OneRow:
             **extras,
         )
 
-    def _score(self, row: Row, warn: bool) -> float:
+    def _score(self, row: Row, warn: bool = True) -> float:
         scorer = self._point
         scores = scorer.scores(scorer.slots(row, warn))
         if len(scores) == 1:

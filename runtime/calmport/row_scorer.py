@@ -23,19 +23,18 @@ class RowScorer:
             cuts = None if feature.is_categorical else grid.cuts.tolist()
             known = feature.exact_slots if cuts is None else _whole_number_slots(cuts)
             self._inputs.append((feature.name, cuts, known, feature))
-        self._n_slots = [lookup.n_slots for lookup in ensemble.lookups[0]]
+        self._lookups = ensemble.lookups[0]
         # A list is quicker to index, but many folds' tables would take too much memory as lists.
         indexable: Any = np.ndarray.tolist if len(ensemble.members) == 1 else memoryview
-        self._members = [
-            (
-                float(member.baseline),
-                [
-                    (i, _listed(each.route), indexable(each.scores))
-                    for i, each in enumerate(lookups)
-                ],
-            )
-            for member, lookups in zip(ensemble.members, ensemble.lookups, strict=True)
-        ]
+        self._members = []
+        for member, lookups in zip(ensemble.members, ensemble.lookups, strict=True):
+            shifts, routes, tables = [], [], []
+            for term, lookup in enumerate(lookups):
+                selectors, table = lookup.flattened or ([], lookup.scores)
+                shifts += [(term, other, indexable(offsets)) for other, offsets in selectors]
+                routes += [] if lookup.flattened else [(term, lookup.route)]
+                tables.append((term, indexable(table)))
+            self._members.append((float(member.baseline), shifts, routes, tables))
 
     def slots(self, row: Row, warn: bool = True) -> list[int]:
         slots = []
@@ -47,9 +46,11 @@ class RowScorer:
             except (TypeError, IndexError):
                 raise InputError("a row must be a mapping from feature names to values") from None
             kind = type(value)
-            if kind is float and cuts and value == value:
+            if kind is int and value in known:
+                slots.append(known[value])
+            elif kind is float and value == value and cuts:
                 slots.append(bisect_right(cuts, value))
-            elif (kind is int or kind is str or kind is float) and value in known:
+            elif (kind is str or kind is float) and value in known:
                 slots.append(known[value])
             else:
                 slots.append(_any_slot(feature, cuts, value, warn))
@@ -58,21 +59,23 @@ class RowScorer:
     def scores(self, slots: list[int]) -> list[float]:
         """One per member."""
         totals = []
-        for total, terms in self._members:
-            for index, route, scores in terms:
-                if route:
-                    total += scores[slots[index] + _follow(route, slots)]
-                else:
-                    total += scores[slots[index]]
+        for total, shifts, routes, tables in self._members:
+            positions = slots.copy()
+            for term, other, offsets in shifts:
+                positions[term] += offsets[slots[other]]
+            for term, route in routes:
+                positions[term] += _follow(route, slots)
+            for term, table in tables:
+                total += table[positions[term]]
             totals.append(total)
         return totals
 
     def entries(self, slots: list[int]) -> list[tuple[int, float]]:
         """The first member's region number and contribution, per feature."""
         entries = []
-        for index, route, scores in self._members[0][1]:
-            offset = _follow(route, slots)
-            entries.append((offset // self._n_slots[index], scores[offset + slots[index]]))
+        for lookup, slot in zip(self._lookups, slots, strict=True):
+            offset = _follow(lookup.route, slots)
+            entries.append((offset // lookup.n_slots, lookup.scores.item(offset + slot)))
         return entries
 
 
@@ -80,29 +83,23 @@ def _whole_number_slots(cuts: list[float]) -> dict[Any, int]:
     """For a count, an hour or a flag: the slots of its values, which then need no search."""
     if not cuts or max(-cuts[0], cuts[-1]) > 1e9 or cuts[-1] - cuts[0] > 8 * len(cuts):
         return {}
-    return {n: bisect_right(cuts, n) for n in range(floor(cuts[0]), ceil(cuts[-1]) + 1)}
+    return {n: bisect_right(cuts, n) for n in range(floor(cuts[0]) - 8, ceil(cuts[-1]) + 8)}
 
 
 def _any_slot(feature: Feature, cuts: list[float] | None, value: Any, warn: bool) -> int:
     if cuts is None:
         slot, missing = feature.level_slot(value), len(feature.exact_slots)
     else:
-        number, missing = as_number(value, feature.name), len(cuts) + 1
-        slot = bisect_right(cuts, number) if number == number else missing
+        number = as_number(value, feature.name)
+        if number == number:
+            return bisect_right(cuts, number)
+        slot = missing = len(cuts) + 1
     if warn and slot >= missing + feature.had_missing:
         warn_unfamiliar({(feature.name, "unseen" if slot > missing else "missing"): 1})
     return slot
 
 
-def _listed(route: Route) -> Any:
-    if isinstance(route, int):
-        return route
-    goes_right = route.goes_right.astype(np.uint8).tobytes()
-    return route.feature, goes_right, (_listed(route.left), _listed(route.right))
-
-
-def _follow(route: Any, slots: list[int]) -> Any:
-    while type(route) is tuple:
-        feature, goes_right, children = route
-        route = children[goes_right[slots[feature]]]
+def _follow(route: Route, slots: list[int]) -> int:
+    while not isinstance(route, int):
+        route = route.right if route.goes_right[slots[route.feature]] else route.left
     return route

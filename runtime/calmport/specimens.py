@@ -19,6 +19,10 @@ class Specimens:
         self._model, self._grids = model, grids
         self._preferences = [self._preference(index) for index in range(len(grids))]
         self._favourites = np.array([each.argmax() for each in self._preferences])
+        self._favourite_row = {
+            feature.name: _value(feature, grid.cuts, slot)
+            for feature, grid, slot in zip(model.features, grids, self._favourites, strict=True)
+        }
         # Per feature, the kinds of slot that training met.
         self.familiar = {index: each > -inf for index, each in enumerate(self._preferences)}
 
@@ -31,8 +35,10 @@ class Specimens:
         return slots
 
     def row(self, slots: Ints) -> dict[str, Level | None]:
-        parts = zip(self._model.features, self._grids, slots.tolist(), strict=True)
-        row = {feature.name: _value(feature, grid.cuts, slot) for feature, grid, slot in parts}
+        row = self._favourite_row.copy()
+        for index in np.flatnonzero(slots != self._favourites).tolist():
+            feature = self._model.features[index]
+            row[feature.name] = _value(feature, self._grids[index].cuts, slots[index])
         return row if self._model.exposure is None else row | {self._model.exposure: 1.0}
 
     def _preference(self, index: int) -> Floats:
@@ -65,6 +71,8 @@ def _inside(cuts: Floats, slot: int, span: tuple[float, float]) -> float:
         start = low if isfinite(low) else high - 1
         end = max(start, nextafter(high, -inf) if isfinite(high) else low + 1)
     middle = start / 2 + end / 2
-    roundings = (float(f"{middle:.{digits}g}") for digits in range(1, 18))
-    shortest = next((each for each in roundings if start <= each <= end), start)
+    roundings = [float(f"{middle:.{digits}g}") for digits in range(1, 18)]
+    # Whole numbers first, so that a count or a flag gets a value that it can have.
+    candidates = sorted([*roundings, middle // 1, -(-middle // 1)], key=lambda each: each % 1 > 0)
+    shortest = next((each for each in candidates if start <= each <= end), start) + 0.0
     return min(shortest, nextafter(high, -inf))

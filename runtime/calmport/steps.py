@@ -57,8 +57,9 @@ class _Choice:
 class StepSearch:
     """Moves of `sign` times the sum of some models, as one numeric feature grows."""
 
-    def __init__(self, feature: int, sign: int) -> None:
-        self.feature, self.sign = feature, sign
+    def __init__(self, feature: int, sign: int, switched: Sequence[int]) -> None:
+        """`switched` has every feature whose rules test this one."""
+        self.feature, self.sign, self._switched = feature, sign, switched
         self._work = 0
 
     def moves(self, members: Sequence[Sequence[Lookup]], within: Box) -> Iterator[Move]:
@@ -70,9 +71,9 @@ class StepSearch:
         promise = np.sum([(self.sign * np.diff(each)).max(axis=0) for each in curves], axis=0)
         switched: dict[int, list[tuple[int, Lookup]]] = {}
         for lookups in members:
-            for index, lookup in enumerate(lookups):
-                for slot in _switching_slots(lookup.route, self.feature):
-                    switched.setdefault(slot, []).append((index, lookup))
+            for index in self._switched:
+                for slot in _switching_slots(lookups[index].route, self.feature):
+                    switched.setdefault(slot, []).append((index, lookups[index]))
         for slot in np.argsort(-promise, kind="stable").tolist():
             if promise[slot] > 0 or slot in switched:
                 terms = [(self.feature, each) for each in own] + switched.get(slot, [])

@@ -167,3 +167,9 @@ def test_evidence_beside_extreme_cuts(cut):
     audit = calmport.audit(model)
     check_evidence(model, audit["x"])
     json.dumps(audit.to_dict(), allow_nan=False)
+
+
+def test_evidence_for_a_flag_uses_whole_numbers():
+    term = Term(np.array([1.0]), curve(0, 1, 0))
+    model = Model((Feature("flag", span=(0.0, 1.0)),), Additive(0.0, (term,)))
+    assert calmport.audit(model)["flag"].rise.rows == ({"flag": 0}, {"flag": 1})

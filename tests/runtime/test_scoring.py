@@ -20,7 +20,7 @@ aggregates = st.sampled_from(["full", "median", "mean"])
 
 @given(seeds, st.sampled_from(["identity", "log", "logit"]), st.integers(2, 6), aggregates)
 def test_scores_and_ledgers(seed, link, folds, aggregate):
-    model = random_model(seed, link, folds, aggregate=aggregate)
+    model = random_model(seed, link, folds, aggregate=aggregate, depth=2 + seed % 4)
     slow, rows = SlowScorer(model), random_rows(model, 20, seed)
     contributions = [list(slow.contributions(slow.file["model"], row)) for row in rows]
     for copy in (model, calmport.loads(model.to_json()), pickle.loads(pickle.dumps(model))):
