@@ -150,6 +150,7 @@ def test_a_flag_is_named_by_its_values():
     effect = views.effect(model, 0)
     places = [effect.place(model.ledger({"flag": value}).lines[0]) for value in (-3, 0, 1, inf)]
     assert (effect.whole, places) == (range(2), [0.5, 0.5, 1.5, 1.5])
+    assert views.curves(model)["flag"][0]["x"].tolist() == [0, 1, 1, 1]
     assert plain_rule(model, ((Condition(0, 1.0), False),)) == "when flag is 0"
     assert views.effect(shop(), 0).whole is None
 

@@ -89,10 +89,16 @@ class Effect:
         return f"the axis leaves out rare values; training had {low} to {high}"
 
     @property
+    def in_window(self) -> Bools:
+        """Per step, whether any of it is inside the window."""
+        return (self.edges[1:] > self.window[0]) & (self.edges[:-1] < self.window[1])
+
+    @property
     def extent(self) -> tuple[float, float]:
         """The lowest and highest score that is drawn, with zero between them."""
-        parts = [[0, each.missing, *each.scores[each.drawn]] for each in self.regions]
-        return float(min(map(min, parts))), float(max(map(max, parts)))
+        parts = [each.scores[each.drawn & self.in_window] for each in self.regions]
+        scores = np.concatenate([[0, *(each.missing for each in self.regions)], *parts])
+        return float(scores.min()), float(scores.max())
 
     def place(self, line: Line) -> float | None:
         """Where a ledger line's value is on the axis; None if it is missing or unseen."""
@@ -160,14 +166,18 @@ def curves(model: Model) -> dict[str, list[dict[str, Any]]]:
     found = {}
     for index in range(len(model.features)):
         each = effect(model, index)
-        found[each.name] = [_trace(region, each.levels) for region in each.regions]
+        found[each.name] = [_trace(each, region) for region in each.regions]
     return found
 
 
-def _trace(region: Region, levels: tuple[str, ...] | None) -> dict[str, Any]:
+def _trace(effect: Effect, region: Region) -> dict[str, Any]:
     trace = {"region": region.rule, "x": region.x, "y": region.y, "n": region.n}
-    names = {} if levels is None else {"levels": [levels[int(place)] for place in region.x]}
-    return trace | names | {"missing": region.missing}
+    if effect.levels is not None:
+        trace["levels"] = [effect.levels[int(place)] for place in region.x]
+    elif (span := effect.feature.span) is not None:
+        # An end bin that holds a single value was widened only so that it can be seen.
+        trace["x"] = region.x.clip(*shown(np.array(span), effect.feature.display))
+    return trace | {"missing": region.missing}
 
 
 def _covered(edges: Floats, rows: Ints, window: tuple[float, float]) -> Bools:

@@ -1,7 +1,6 @@
 """Features by importance, as bars cut by region."""
 
 from matplotlib.axes import Axes
-from matplotlib.colors import to_rgb
 
 from calmport import Model, views
 from calmport.views.prediction import check_max_features
@@ -13,6 +12,7 @@ from calmport_templates.plots.sheet import (
     SMALL,
     Drawing,
     Sheet,
+    beside,
     fitted,
     heading_height,
     inches,
@@ -22,8 +22,7 @@ from calmport_templates.plots.sheet import (
 from calmport_templates.theme import Theme, as_theme
 from calmport_templates.ticks import number_ticks
 
-BARS, LONGEST_NAME, ROW = 7.0, 3.0, 0.36  # inches
-HEADROOM = 1.13  # for the figure after the longest bar
+BARS, LONGEST_NAME, LONGEST_CAPTION, ROW = 6.0, 3.0, 4.0, 0.34  # inches
 
 
 def plot_importance(
@@ -48,14 +47,18 @@ def plot_importance(
         names = [fitted(effect.name, LONGEST_NAME, BODY) for effect in effects]
         left = MARGIN + max(inches(name, BODY) for name in names) + 0.1
         top, height = heading_height(len(notes)), ROW * len(effects)
-        sheet = Sheet(left + BARS + MARGIN, top + height + 0.65, colours)
+        reach, decimals = effects[0].importance or 1.0, decimals_for([effects[0].importance], 3)
+        captions = [_caption(effect, decimals) for effect in effects]
+        ends = [
+            BARS * effect.importance / reach + inches(caption, SMALL) + 0.1
+            for effect, caption in zip(effects, captions, strict=True)
+        ]
+        sheet = Sheet(left + max(BARS, *ends) + MARGIN, top + height + 0.65, colours)
         sheet.heading(f"What matters for {visible(model.training.target)}", *notes)
         axes = sheet.axes(left, top, BARS, height)
-        reach = HEADROOM * effects[0].importance or 1.0
-        decimals = decimals_for([effects[0].importance], 3)
-        for row, effect in enumerate(effects):
-            _bar(axes, row, effect, BARS / reach, colours)
-            _caption(axes, row, effect, decimals, BARS * (1 - effect.importance / reach), colours)
+        for row, (effect, caption) in enumerate(zip(effects, captions, strict=True)):
+            _bar(axes, row, effect, colours)
+            beside(axes, caption, effect.importance, row, 1, color=colours.muted)
         mark(axes.xaxis, number_ticks((0, reach)))
         mark(axes.yaxis, list(enumerate(names)), size=BODY, color=colours.ink)
         axes.set(xlim=(0, reach), ylim=(len(effects) - 0.5, -0.5))
@@ -65,34 +68,15 @@ def plot_importance(
     return sheet.finish(axes, show_plot)
 
 
-def _bar(axes: Axes, row: int, effect: views.Effect, inches_per_unit: float, theme: Theme) -> None:
+def _bar(axes: Axes, row: int, effect: views.Effect, theme: Theme) -> None:
     start = 0.0
     for number, region in enumerate(effect.regions):
         colour, size = theme.colour(number), region.importance
         axes.barh(row, size, 0.7, start, color=colour, edgecolor=theme.background, linewidth=1)
-        rule = visible(region.rule, 120)
-        if effect.depends_on and inches(rule, SMALL - 1) < size * inches_per_unit - 0.08:
-            red, green, blue = to_rgb(colour)
-            ink = "black" if 0.3 * red + 0.59 * green + 0.11 * blue > 0.5 else "white"
-            centre = start + size / 2
-            axes.text(centre, row, rule, size=SMALL - 1, color=ink, ha="center", va="center")
         start += size
 
 
-def _caption(
-    axes: Axes, row: int, effect: views.Effect, decimals: int, room: float, theme: Theme
-) -> None:
-    caption = fixed(effect.importance, decimals)
-    spare = room - inches(caption, SMALL) - 0.2
-    if effect.depends_on and spare > 1.2:
-        causes = listed(visible(name, 30) for name in effect.depends_on)
-        caption += "   " + fitted(f"regions by {causes}", spare, SMALL)
-    axes.annotate(
-        caption,
-        (effect.importance, row),
-        (4, 0),
-        textcoords="offset points",
-        va="center",
-        size=SMALL,
-        color=theme.muted,
-    )
+def _caption(effect: views.Effect, decimals: int) -> str:
+    figure = fixed(effect.importance, decimals)
+    causes = listed(visible(name, 24) for name in effect.depends_on)
+    return fitted(f"{figure}   by {causes}" if causes else figure, LONGEST_CAPTION, SMALL)

@@ -23,7 +23,7 @@ STRIP_LINE = 0.13
 LONGEST_LEVEL, CHARACTER = 1.2, 0.064
 MARKERS = "osD^vP"
 DASHES = ("-", "--", ":", "-.")  # for regions beyond the theme's colours
-FADED = 0.28
+FADED = 0.38
 
 
 class Panel:
@@ -57,11 +57,14 @@ class Panel:
             switched = listed(visible(name, 30) for name in effect.switched)
             self.labels.append(self._label(f"switches the curve of {switched}"))
         self.ticks, self.upright = self._ticks()
+        self.note = effect.cut_off
+        if effect.levels and len(self.ticks) < len(effect.levels):
+            self.note = f"{len(self.ticks)} of the {len(effect.levels):,} levels are named"
         self.strip = STRIP_LINE * min(max(len(effect.regions), 2), 8)
         legend = sum(label.count("\n") + 1 for label in self.labels) * LINE
         names = max(inches(text, SMALL) for _, text in self.ticks) if self.upright else 1.5 * LINE
         self.head = NAME_HEIGHT + legend + 0.08
-        self.body = height + 0.05 + self.strip + names + (LINE if effect.cut_off else 0) + 0.35
+        self.body = height + 0.05 + self.strip + names + (LINE if self.note else 0) + 0.35
 
     def draw(self, sheet: Sheet, left: float, top: float, head: float, shared: Axes | None) -> Axes:
         """`head` is the height of the tallest legend in this row of panels."""
@@ -80,7 +83,9 @@ class Panel:
         mark(axes.xaxis, self.ticks, rotation=90 if self.upright else 0)
         axes.set(xlim=self.span, ylim=self.limits)
         axes.tick_params(axis="x", pad=72 * (self.strip + 0.1))  # the labels go under the strip
-        axes.set_xlabel(self.effect.cut_off, size=SMALL - 1, color=self.theme.muted)
+        axes.set_xlabel(
+            fitted(self.note, self.room, SMALL - 1), size=SMALL - 1, color=self.theme.muted
+        )
         strip.tick_params(labelbottom=False)
         aside.tick_params(labelleft=False)
         axes.set_title(

@@ -124,3 +124,18 @@ def heading_height(notes: int) -> float:
 
 def mark(axis: Axis, ticks: Ticks, **text: Any) -> None:
     axis.set_ticks([place for place, _ in ticks], [label for _, label in ticks], **text)
+
+
+def beside(axes: Axes, text: str, x: float, y: float, side: int, **style: Any) -> None:
+    """Small text next to a point: to its right for a positive `side`, else to its left."""
+    axes.annotate(
+        text,
+        (x, y),
+        (4 * side, 0),
+        textcoords="offset points",
+        ha="left" if side > 0 else "right",
+        va="center",
+        size=SMALL,
+        annotation_clip=False,
+        **style,
+    )

@@ -16,6 +16,7 @@ from calmport_templates.plots.sheet import (
     SMALL,
     Drawing,
     Sheet,
+    beside,
     fitted,
     heading_height,
     inches,
@@ -104,7 +105,7 @@ def _bars(axes: Axes, view: Account, stops: list[float], theme: Theme) -> None:
         move = entry.contribution
         axes.barh(row, move, 0.56, start, color=theme.down if move < 0 else theme.up, zorder=3)
         amount = f"×{factor_text(move)}" if view.link == "log" else view.amount(move, "+")
-        _beside(axes, amount, start + move, row, -1 if move < 0 else 1, color=theme.ink)
+        beside(axes, typeset(amount), start + move, row, -1 if move < 0 else 1, color=theme.ink)
     rows = range(len(stops))
     axes.vlines(stops, rows, [row + 1 for row in rows], color=theme.muted, linewidth=0.7)
 
@@ -116,9 +117,9 @@ def _ends(axes: Axes, view: Account, limits: Limits, theme: Theme) -> None:
         first_text = figure(view.base_rate)
         last_text = figure(view.base_rate * exp(view.score - view.baseline))
     axes.plot([view.baseline, view.score], [0, last], "o", color=theme.ink, ms=7, zorder=4)
-    _beside(axes, first_text, view.baseline, 0, 2, weight="bold")
+    beside(axes, typeset(first_text), view.baseline, 0, 2, weight="bold")
     lift = 0 if view.score_interval is None else 0.28
-    _beside(axes, last_text, view.score, last - lift, 2, weight="bold")
+    beside(axes, typeset(last_text), view.score, last - lift, 2, weight="bold")
     if view.score_interval is not None:
         lower, upper = view.score_interval
         reach = [max(lower, limits[0]), min(upper, limits[1])]
@@ -126,19 +127,6 @@ def _ends(axes: Axes, view: Account, limits: Limits, theme: Theme) -> None:
         for bound, end, arrow in zip(view.score_interval, reach, "<>", strict=True):
             marker = "|" if isfinite(bound) else arrow
             axes.plot(end, last, marker=marker, color=theme.muted, ms=9, clip_on=False)
-
-
-def _beside(axes: Axes, text: str, x: float, y: float, side: int, **style: Any) -> None:
-    axes.annotate(
-        typeset(text),
-        (x, y),
-        (4 * side, 0),
-        textcoords="offset points",
-        ha="left" if side > 0 else "right",
-        va="center",
-        size=SMALL,
-        **style,
-    )
 
 
 def _scale(model: Model, view: Account, limits: Limits) -> tuple[Ticks, str]:

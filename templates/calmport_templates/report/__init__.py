@@ -34,7 +34,8 @@ def render_report(model: Model, X: Any = None, y: Any = None) -> str:
         raise InputError("X and y go together: give both to check the model on them, or neither")
     check = None if X is None else check_on(model, X, y)
     effects = {index: views.effect(model, index) for index in views.by_importance(model)}
-    panels = [charts.Panel(model, index, effect) for index, effect in effects.items()]
+    least_span = max(effect.importance for effect in effects.values()) / 10
+    panels = [charts.Panel(model, index, each, least_span) for index, each in effects.items()]
     scripts = _scripts(model)
     page = _environment().get_template("report.html.jinja")
     return page.render(

@@ -49,7 +49,8 @@ def _percent(value: float, limits: Limits) -> float:
 class Panel:
     """One feature's curves."""
 
-    def __init__(self, model: Model, index: int, effect: Effect) -> None:
+    def __init__(self, model: Model, index: int, effect: Effect, least_span: float) -> None:
+        """`least_span` keeps a negligible curve from filling its panel."""
         self.index, self.effect = index, effect
         names = [visible(level, 200) for level in effect.levels or ()]
         stride = ceil(len(names) / MOST_LEVEL_NAMES) or 1
@@ -60,7 +61,9 @@ class Panel:
             named = [(place, visible(name, LONGEST_UPRIGHT)) for place, name in named]
         else:
             named = [(place, name or "") for place, name in flat]
-        limits = padded(*effect.extent)
+        low, high = effect.extent
+        slack = max(0.0, least_span - (high - low)) / 2
+        limits = padded(low - slack, high + slack)
         x_ticks = named or value_ticks(effect, effect.window)
         self.frame = Frame(effect.window, limits, x_ticks, score_ticks(model.link, limits))
 
@@ -71,10 +74,9 @@ class Panel:
 
     def staircase(self, region: Region) -> str:
         """An SVG path. Steps too small to see are merged."""
-        low, high = self.frame.x_limits
         edges, pen = self.effect.edges, None
         commands: list[str] = []
-        inside = region.drawn & (edges[1:] > low) & (edges[:-1] < high)
+        inside = region.drawn & self.effect.in_window
         for step in np.flatnonzero(inside).tolist():
             left, right = self.frame.x(edges[step]), self.frame.x(edges[step + 1])
             height = self.frame.y(region.scores[step])

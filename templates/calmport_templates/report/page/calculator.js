@@ -42,6 +42,7 @@ function showClass({ prediction, probability, prediction_set: set }) {
   write(byId("prediction"), percent(probability), probability);
   write(byId("label"), nameOf(prediction), prediction);
   if (set) write(byId("range"), set.map(nameOf).join(" or ") || "neither class", set);
+  byId("dissent").hidden = !set || set.includes(prediction);
 }
 
 function showAmount({ prediction, interval }) {
