@@ -21,8 +21,8 @@ from calmport.batch import Batch, check_exposure
 from calmport.errors import require_extra
 from calmport_templates import toolchains
 
-# No -march=native: machines with different processors may share a home folder.
-_FLAGS = ["-std=c99", "-O3", "-fno-trapping-math", "-ffp-contract=off", "-fPIC", "-shared"]
+_FLAGS = ["-std=c99", "-O3", "-funroll-loops", "-fno-trapping-math", "-ffp-contract=off"]
+_LIBRARY_FLAGS = ["-shared", "-fPIC", "-fvisibility=hidden"]
 _C_TYPES = {
     "float64": "double",
     "float32": "float",
@@ -32,6 +32,16 @@ _TYPE_CODES = {np.dtype(name): code for code, name in enumerate(_C_TYPES)}
 _SCORES, _CONTRIBUTIONS, _UNCERTAINTY = range(3)
 # Terms looked up in one task: enough to repay starting a thread, few enough to notice Ctrl-C.
 _SMALLEST_TASK, _LARGEST_TASK = 2**18, 2**24
+
+
+class _Job(ctypes.Structure):
+    _fields_ = (
+        ("kind", ctypes.c_int),
+        ("columns", ctypes.c_void_p),
+        ("n_rows", ctypes.c_size_t),
+        ("alpha", ctypes.c_double),
+        ("results", ctypes.c_void_p),
+    )
 
 
 def compile_native(model: Model) -> Model:
@@ -46,7 +56,8 @@ class NativeModel(Model):
         return self._run(_SCORES, batch, np.empty(len(batch)), len(self.predicting_members))
 
     def _contributions(self, batch: Batch) -> Floats:
-        return self._run(_CONTRIBUTIONS, batch, np.empty((len(batch), len(self.features))), 2)
+        results = np.empty((len(batch), len(self.features)), order="F")
+        return self._run(_CONTRIBUTIONS, batch, results, 2)
 
     def _intervals(self, batch: Batch, alpha: float) -> Floats:
         effort = 8 * len(self._calibrated.members)
@@ -56,19 +67,19 @@ class NativeModel(Model):
         effort = 8 * len(self._calibrated.members)
         return self._run(_UNCERTAINTY, batch, np.empty((len(batch), 2), bool), effort, alpha)
 
-    def _run(self, job: int, batch: Batch, results: Array, effort: int, alpha: float = 0) -> Array:
+    def _run(self, kind: int, batch: Batch, results: Array, effort: int, alpha: float = 0) -> Array:
         """`effort` is a row's cost, counted in additive models."""
         columns, n_rows = self._columns(batch), len(results)
         table = np.array(
             [(each.ctypes.data, each.strides[0], _TYPE_CODES[each.dtype]) for each in columns],
             dtype=np.intp,
         )
+        job = _Job(kind, table.ctypes.data, n_rows, alpha, results.ctypes.data)
         cost, cores = effort * len(columns), _count_cores()
         size = max(_SMALLEST_TASK // cost, min(_LARGEST_TASK // cost, -(-n_rows // cores)), 1)
 
         def task(start: int) -> None:
-            stop = min(start + size, n_rows)
-            self._function(job, table.ctypes.data, start, stop, alpha, results.ctypes.data)
+            self._function(job, start, min(start + size, n_rows))
 
         if n_rows <= size:
             task(0)
@@ -106,8 +117,7 @@ def _load(model: Model) -> Any:
     if library is None:
         _build(model, path)
         library = ctypes.CDLL(str(path))
-    pointer, size = ctypes.c_void_p, ctypes.c_size_t
-    library.native_run.argtypes = [ctypes.c_int, pointer, size, size, ctypes.c_double, pointer]
+    library.native_run.argtypes = [ctypes.POINTER(_Job), ctypes.c_size_t, ctypes.c_size_t]
     library.native_run.restype = None
     return library.native_run
 
@@ -120,7 +130,7 @@ def _build(model: Model, path: Path) -> None:
     source = render(model, "c", "native.c.jinja", {}, column_types=list(_C_TYPES.values()))
     with tempfile.TemporaryDirectory(prefix="calmport-") as scratch:
         Path(scratch, "model.c").write_bytes(source.encode())
-        toolchains.run([*compiler, *_FLAGS, "model.c", "-o", path.name, "-lm"], cwd=scratch)
+        toolchains.run([*compiler, *_FLAGS, *_LIBRARY_FLAGS, "model.c", "-o", path.name, "-lm"], cwd=scratch)
         try:
             with replacing(path) as file:
                 file.write(Path(scratch, path.name).read_bytes())

@@ -1,8 +1,9 @@
 """C: its literals, and the tables that let it search without allocating."""
 
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass
+from bisect import bisect_right
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from math import nan
 from typing import Any
 
@@ -10,7 +11,7 @@ import numpy as np
 
 from calmport import InputError
 from calmport_templates.scorers import literals
-from calmport_templates.scorers.lowering import Plan
+from calmport_templates.scorers.lowering import Plan, Term
 
 _LONGEST_STRING = 4095  # what C99 guarantees, and -pedantic enforces
 _ESCAPES = {ord('"'): '\\"', ord("\\"): "\\\\", ord("?"): "\\?", ord("\n"): "\\n"}
@@ -36,34 +37,47 @@ def _string(text: bytes) -> str:
 
 
 @dataclass(frozen=True)
-class Guide:
+class Bins:
     """Equal-width cells over a term's cuts, so that a search starts beside its answer."""
 
     low: float
     high: float
     density: float  # cells per unit
-    first_slots: list[int]  # per cell; the last cell is for NaN
-    step: int  # the first step of the binary search that finishes the job
-    cuts: list[float]  # padded with NaN, which no value reaches
+    nan_cell: int  # the last
+    first_slots: Sequence[int] = ()  # per cell
+    cuts: Sequence[float] = ()  # padded with NaN, which no value reaches; none if cells are slots
+    step: int = 0  # the first of the binary search that finishes the job
 
 
-def guide(cuts: list[float]) -> Guide:
-    """The smallest guide that needs the fewest steps."""
-    options = (_guide(cuts, cells_per_cut * len(cuts)) for cells_per_cut in (1, 2, 4, 8))
-    return min(options, key=lambda each: each.step)
+def _binned(term: Term) -> tuple[Term, Bins | None]:
+    """A term as C stores it, and how a number finds its slot."""
+    if term.feature.is_categorical:
+        return term, None
+    cuts, high = term.cuts, max(term.cuts, default=0.0)
+    # Counts and codes have their cuts on whole or half numbers. Scaling by 1 or 2 is exact, so
+    # with a score per cell no search is needed.
+    for density in (1.0, 2.0):
+        on_cells = all(cut > 0 and (cut * density).is_integer() for cut in cuts)
+        if on_cells and high * density <= 4 * len(cuts) + 8:
+            cells = range(int(high * density) + 1)
+            slots = [*(bisect_right(cuts, cell / density) for cell in cells), len(cuts) + 1]
+            curves = [[curve[slot] for slot in slots] for curve in term.curves]
+            return replace(term, curves=curves), Bins(0.0, high, density, len(cells))
+    options = (_guided(cuts, cells_per_cut * len(cuts)) for cells_per_cut in (1, 2, 4, 8))
+    return term, min(options, key=lambda bins: bins.step)
 
 
-def _guide(cuts: list[float], n_cells: int) -> Guide:
-    low, high = (cuts[0], cuts[-1]) if cuts else (0.0, 0.0)
+def _guided(cuts: list[float], n_cells: int) -> Bins:
+    low, high = cuts[0], cuts[-1]
     if not 1e-290 < high - low < 1e290:
         high, n_cells = low, 0
     density = n_cells / (high - low) if n_cells else 1.0
     # The same operations as in C. They never decrease with the value, whatever the rounding.
     cells = ((np.minimum(cuts, high) - low) * density).astype(np.intp)
     crowding = np.bincount(cells, minlength=n_cells + 1)
-    step = (1 << int(crowding.max()).bit_length()) // 2
+    step = 1 << (int(crowding.max()).bit_length() - 1)
     first_slots = [*(np.cumsum(crowding) - crowding).tolist(), len(cuts) + 1]
-    return Guide(low, high, density, first_slots, step, cuts + [nan] * (step + 1))
+    return Bins(low, high, density, n_cells + 1, first_slots, cuts + [nan] * (step + 1), step)
 
 
 def _ordered(entries: Iterable[tuple[Any, int]]) -> list[tuple[Any, int]]:
@@ -77,7 +91,7 @@ def prepare(plan: Plan, name: str) -> dict[str, Any]:
             f"a C prefix is a letter, then letters, digits or underscores; {name!r} is not one"
         )
     return {
-        "guide": guide,
+        "binned": _binned,
         "ordered": _ordered,
         "names": _ordered((text, index) for index, text in enumerate(plan.inputs)),
         # Each row of a block takes a few stack cells per fold.

@@ -12,6 +12,8 @@ class Dialect:
     name: str
     engine: str
     max_columns = 100_000
+    carries_columns = True  # each stage of a query repeats the columns of the one before
+    terms_per_stage = 1_000
     chr_function = "chr"
 
     def identifier(self, name: str) -> str:
@@ -63,6 +65,7 @@ def _wrapped(values: Sequence[float]) -> str:
 
 class DuckDB(Dialect):
     name, engine = "duckdb", "DuckDB"
+    terms_per_stage = 20  # its planning time grows with the cube of a sum's length
 
     def number(self, value: float) -> str:
         # Without an exponent, a decimal is a DECIMAL.
@@ -76,6 +79,7 @@ class DuckDB(Dialect):
 class Postgres(Dialect):
     name, engine = "postgres", "PostgreSQL"
     max_columns = 1600
+    carries_columns = False
 
     def column_key(self, name: str) -> str:
         return name.encode()[:63].decode(errors="ignore")

@@ -95,7 +95,11 @@ def _check_size(sql: Dialect, plan: Plan, n_kept: int) -> None:
             f"a query takes at most {MAX_FOLDS} folds, as its cost grows with their square; "
             f"this model has {len(plan.folds):,}. Train with fewer, or export to another language"
         )
-    room = sql.max_columns - 2 * len(plan.features) - len(plan.inputs) - 4 * len(plan.folds) - 9
+    width = 2 * len(plan.features) + 9  # the results, with a ledger
+    if sql.carries_columns:
+        sums = len(plan.members) * (len(plan.features) // sql.terms_per_stage + 2)
+        width += sums + sum(feature.is_categorical for feature in plan.features)
+    room = sql.max_columns - width
     if n_kept > room:
         raise InputError(
             f"{sql.engine} allows {sql.max_columns:,} columns, which leaves room to keep "

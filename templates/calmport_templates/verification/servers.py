@@ -58,17 +58,22 @@ def _postgres_server() -> tuple[Path, "subprocess.Popen[bytes]"]:
 
 
 def _stop(server: "subprocess.Popen[bytes]") -> None:
-    server.send_signal(signal.SIGINT if os.name == "posix" else signal.SIGTERM)
+    server.send_signal(getattr(signal, "SIGQUIT", signal.SIGTERM))  # at once; no data is kept
     server.wait()
 
 
-@cache
 def spark() -> Any:
-    pyspark = library("a Spark query needs PySpark", "pyspark.sql", "pyspark")
+    """A session with temporary tables of its own. A process can have only one Spark behind it."""
+    sessions = library("a Spark query needs PySpark", "pyspark.sql").SparkSession
+    return (sessions.getActiveSession() or _start_spark(sessions)).newSession()
+
+
+def _start_spark(sessions: Any) -> Any:
     if "JAVA_HOME" not in os.environ:
         find("Spark needs Java", "java")
     folder = Path(tempfile.mkdtemp(prefix="calmport-"))
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
     settings = {
         "spark.driver.host": "127.0.0.1",
         "spark.driver.bindAddress": "127.0.0.1",
@@ -78,4 +83,4 @@ def spark() -> Any:
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
     }
-    return pyspark.SparkSession.builder.master("local[1]").config(map=settings).getOrCreate()
+    return sessions.builder.master("local[1]").config(map=settings).getOrCreate()
