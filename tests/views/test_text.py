@@ -60,6 +60,16 @@ def test_missing_and_unseen_values_and_unbounded_intervals_are_marked():
     assert "too few training rows" in lines["99% interval"][0]
 
 
+@pytest.mark.parametrize(
+    ("baseline", "move", "expected"),
+    [(5.0, 1e-15, "5.000"), (1e5, 0.25, "100,000.2500"), (0.0, 2e-12, "2.000e-12")],
+)
+def test_digits_follow_the_contributions_but_not_rounding_noise(baseline, move, expected):
+    model = single(Feature("x"), [], [move, 0], [9, 0])
+    model = replace(model, full=replace(model.full, baseline=baseline))
+    assert lines_of(str(model.ledger({"x": 1})))["predicted y"] == [expected]
+
+
 def test_the_median_of_the_folds_adds_a_line():
     model = shop()
     folds = tuple(

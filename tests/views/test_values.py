@@ -21,6 +21,10 @@ from tests.random_models import random_model, random_rows
 from tests.views.shop import ROW, many_levels, scaled_shop, shop, single
 
 
+def effect_of(model, index):
+    return views.effects_of(model, [index])[0]
+
+
 def test_curves_cover_only_the_values_that_a_region_has_rows_for():
     found = views.curves(shop())
     work, rest = found["hour"]
@@ -39,7 +43,7 @@ def test_curves_cover_only_the_values_that_a_region_has_rows_for():
 @given(st.integers(0, 10_000))
 def test_a_row_lies_on_the_curve_of_its_region(seed):
     model = random_model(seed, folds=0)
-    effects = [views.effect(model, index) for index in range(len(model.features))]
+    effects = [effect_of(model, index) for index in range(len(model.features))]
     for row in random_rows(model, 5, seed):
         for effect, line in zip(effects, model.ledger(row).lines, strict=True):
             region, place = effect.regions[line.region], effect.place(line)
@@ -55,7 +59,7 @@ def test_a_chance_gap_in_fine_bins_is_bridged_and_the_strip_keeps_every_row():
     rows[[7, 100, 101, 500]] = 0
     rows[300:400] = 0
     model = single(Feature("x", span=(0.0, 500.0)), range(1, 500), np.arange(501.0), rows)
-    effect = views.effect(model, 0)
+    effect = effect_of(model, 0)
     assert np.flatnonzero(~effect.regions[0].drawn).tolist() == list(range(300, 400))
     edges, counts = effect.strip.edges.astype(int), effect.strip.counts[0]
     assert len(counts) <= 48
@@ -64,22 +68,22 @@ def test_a_chance_gap_in_fine_bins_is_bridged_and_the_strip_keeps_every_row():
 
 def test_an_outlier_is_left_off_the_axis_and_said_to_be():
     model = single(Feature("x", span=(0.0, 1e6)), range(1, 20), np.zeros(21), [50] * 20 + [0])
-    effect = views.effect(model, 0)
+    effect = effect_of(model, 0)
     assert effect.window[0] == 0
     assert 19 < effect.window[1] < 25
     assert "1000000" in effect.cut_off
     assert views.curves(model)["x"][0]["x"][-1] == 1e6
-    assert not views.effect(shop(), 0).cut_off
+    assert not effect_of(shop(), 0).cut_off
 
 
 @pytest.mark.parametrize(("span", "cuts"), [((3.0, 3.0), []), ((0.0, 1.0), [1]), (None, [])])
 def test_every_bin_has_some_width(span, cuts):
     model = single(Feature("x", span=span), cuts, [1] * (len(cuts) + 2), [5] * (len(cuts) + 2))
-    assert (np.diff(views.effect(model, 0).edges) > 0).all()
+    assert (np.diff(effect_of(model, 0).edges) > 0).all()
 
 
 def test_switches_are_where_another_feature_changes_curve():
-    hour, day, temp = (views.effect(shop(), index).switches for index in range(3))
+    hour, day, temp = (effect_of(shop(), index).switches for index in range(3))
     assert [(each.x, each.features) for each in hour] == [(12, ("temp",))]
     assert [(each.x, each.features) for each in day] == [(0.5, ("hour",))]
     assert temp == ()
@@ -96,7 +100,7 @@ def test_display_scales_reach_every_view_and_nothing_else():
     model = scaled_shop()
     work = views.curves(model)["hour"][0]
     assert (work["x"][[0, -1]].tolist(), work["y"][0]) == ([1, 49], -400)
-    assert views.effect(model, 0).switches[0].x == 25
+    assert effect_of(model, 0).switches[0].x == 25
     card, account = views.card(model), views.explain(model, ROW)
     assert (card.baseline, card.features[0].importance, card.standing.calm) == (1005, 240, 120)
     assert (account.score, account.interval) == (775, (595, 955))
@@ -147,12 +151,12 @@ def test_rules_in_plain_words():
 
 def test_a_flag_is_named_by_its_values():
     model = single(Feature("flag", span=(0.0, 1.0)), [1], [-1, 1, 0], [5, 5, 0])
-    effect = views.effect(model, 0)
+    effect = effect_of(model, 0)
     places = [effect.place(model.ledger({"flag": value}).lines[0]) for value in (-3, 0, 1, inf)]
     assert (effect.whole, places) == (range(2), [0.5, 0.5, 1.5, 1.5])
     assert views.curves(model)["flag"][0]["x"].tolist() == [0, 1, 1, 1]
     assert plain_rule(model, ((Condition(0, 1.0), False),)) == "when flag is 0"
-    assert views.effect(shop(), 0).whole is None
+    assert effect_of(shop(), 0).whole is None
 
 
 def test_months_come_in_calendar_order():
@@ -223,3 +227,7 @@ def test_rounding_never_claims_certainty_or_a_sign():
     assert [spelling.percent(each) for each in (1e-9, 0.99999, 1)] == ["<0.1%", ">99.9%", "100.0%"]
     assert [spelling.confidence(each) for each in (0.1, 0.025, 1e-4)] == ["90%", "97.5%", "99.99%"]
     assert spelling.fixed(-0.0001, 2, "+") == "0.00"
+
+
+def test_a_blank_level_can_be_seen():
+    assert [spelling.level_text(name) for name in ("", " a", "a b")] == ['""', '" a"', "a b"]

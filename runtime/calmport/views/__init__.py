@@ -3,7 +3,7 @@
 Views are in display units: a schema's scales are applied here and nowhere after.
 """
 
-from calmport.views.effects import Effect, Region, by_importance, curves, effect
+from calmport.views.effects import Effect, Region, by_importance, curves, effects_of
 from calmport.views.prediction import Account, Entry, account, explain, one_row
 from calmport.views.summary import Card, Standing, card, standing
 
@@ -18,7 +18,7 @@ __all__ = [
     "by_importance",
     "card",
     "curves",
-    "effect",
+    "effects_of",
     "explain",
     "one_row",
     "standing",

@@ -1,12 +1,13 @@
 """One feature's effect: its curves where they have data, and where it switches other curves."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from math import nan
 from typing import Any
 
 import numpy as np
 
-from calmport.additive import Bools, Curve, Floats, Ints, Path, walk
+from calmport.additive import Bools, Condition, Curve, Floats, Ints, Path, walk
 from calmport.features import Feature
 from calmport.ledger import Line
 from calmport.model import Model
@@ -15,6 +16,9 @@ from calmport.views.spelling import rounded_reading
 from calmport.views.units import score_display, shown
 
 STRIP_BARS = 48
+
+# The conditions on one feature, each with the name of the feature whose curve it helps to choose.
+Tests = list[tuple[str, Condition]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,7 +120,15 @@ def by_importance(model: Model) -> list[int]:
     return [int(index) for index in np.argsort(-model.importances(), kind="stable")]
 
 
-def effect(model: Model, index: int) -> Effect:
+def effects_of(model: Model, indices: Iterable[int]) -> list[Effect]:
+    tests: list[Tests] = [[] for _ in model.features]
+    for feature, term in zip(model.features, model.full.terms, strict=True):
+        for condition in term.conditions:
+            tests[condition.feature].append((feature.name, condition))
+    return [_effect(model, index, tests[index]) for index in indices]
+
+
+def _effect(model: Model, index: int, tests: Tests) -> Effect:
     feature, term = model.features[index], model.full.terms[index]
     scale = score_display(model.link, model.training).std
     slots, edges = level_axis(feature, term) if feature.levels else number_axis(feature, term)
@@ -157,17 +169,14 @@ def effect(model: Model, index: int) -> Effect:
         window=window,
         regions=tuple(region(rule, *leaf, counts) for rule, leaf, counts in leaves),
         strip=_strip(edges, rows, window, feature),
-        switches=_switches(model, index, slots),
+        switches=_switches(feature, tests, slots),
     )
 
 
 def curves(model: Model) -> dict[str, list[dict[str, Any]]]:
     """Per feature and region: "region", "x", "y", "n", "missing", and a category's "levels"."""
-    found = {}
-    for index in range(len(model.features)):
-        each = effect(model, index)
-        found[each.name] = [_trace(each, region) for region in each.regions]
-    return found
+    effects = effects_of(model, range(len(model.features)))
+    return {each.name: [_trace(each, region) for region in each.regions] for each in effects}
 
 
 def _trace(effect: Effect, region: Region) -> dict[str, Any]:
@@ -213,18 +222,14 @@ def _strip(edges: Floats, rows: Ints, window: tuple[float, float], feature: Feat
     return Strip(edges, rows, heights / (heights.max() or 1))
 
 
-def _switches(model: Model, index: int, slots: Ints) -> tuple[Switch, ...]:
-    feature = model.features[index]
+def _switches(feature: Feature, tests: Tests, slots: Ints) -> tuple[Switch, ...]:
     found: dict[float, dict[str, None]] = {}
-    for other, term in zip(model.features, model.full.terms, strict=True):
-        for condition in () if isinstance(term.root, Curve) else term.conditions:
-            if condition.feature != index:
-                continue
-            if condition.threshold is not None:
-                places = [shown(condition.threshold, feature.display)]
-            else:
-                sides = condition.sides(np.empty(0), len(slots))[slots]
-                places = (np.flatnonzero(sides[1:] != sides[:-1]) + 0.5).tolist()
-            for place in places:
-                found.setdefault(place, {})[other.name] = None
+    for other, condition in tests:
+        if condition.threshold is not None:
+            places = [shown(condition.threshold, feature.display)]
+        else:
+            sides = condition.sides(np.empty(0), len(slots))[slots]
+            places = (np.flatnonzero(sides[1:] != sides[:-1]) + 0.5).tolist()
+        for place in places:
+            found.setdefault(place, {})[other] = None
     return tuple(Switch(place, tuple(found[place])) for place in sorted(found))

@@ -17,9 +17,11 @@ from calmport.rules import EVERYWHERE
 from calmport.views.spelling import (
     confidence,
     counted,
+    decimals_around,
     decimals_for,
     figure,
     fixed,
+    level_text,
     listed,
     percent,
     reading,
@@ -129,7 +131,7 @@ def account(ledger: Ledger, max_features: int = 10, widening: Sequence[float] = 
 
     baseline, score = shown(ledger.baseline, display), shown(ledger.score, display)
     moves = [entry.contribution for entry in entries]
-    decimals = decimals_for(moves if any(moves) else [score]) if ledger.link == "identity" else 3
+    decimals = decimals_around(baseline, moves) if ledger.link == "identity" else 3
     target = target_display(ledger.link, ledger.training)
     interval = None
     if ledger.interval is not None:
@@ -154,9 +156,9 @@ def value_text(feature: Feature, line: Line) -> str:
         return "(missing)"
     if line.status == "unseen":
         given = line.value if isinstance(line.value, str) else reading(line.value)
-        return f"{visible(given)} (unseen)"
+        return f"{level_text(given)} (unseen)"
     if feature.is_categorical:
-        return visible(level_name(feature, line.value)) or '""'
+        return level_name(feature, line.value)
     return rounded_reading(shown(float(line.value), feature.display))
 
 

@@ -1,7 +1,7 @@
 """Numbers and names as a person reads them."""
 
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from math import floor, inf, isfinite, log10
 
@@ -19,13 +19,20 @@ def decimals_for(values: Iterable[float], digits: int = SIGNIFICANT_DIGITS) -> i
     return max(0, digits - 1 - floor(log10(largest))) if largest else 0
 
 
+def decimals_around(baseline: float, moves: Sequence[float]) -> int:
+    """Decimals that show what is added to a baseline, unless that is nothing or rounding noise."""
+    largest = max(map(abs, moves))
+    return decimals_for([largest if largest > 1e-6 * abs(baseline) else baseline])
+
+
 def fixed(value: float, decimals: int, sign: str = "") -> str:
     """One number of a column whose numbers share their decimals. `sign` is "" or "+"."""
     if abs(value) == inf:
         return "infinity" if value > 0 else "-infinity"
-    if value and (decimals > MOST_DECIMALS or abs(value) >= LARGEST_FIXED):
+    if decimals > MOST_DECIMALS:
+        decimals = decimals_for([value])
+    if decimals > MOST_DECIMALS or abs(value) >= LARGEST_FIXED:
         return f"{value:{sign}.{SIGNIFICANT_DIGITS - 1}e}"
-    decimals = min(decimals, MOST_DECIMALS)
     rounded = round(value, decimals)
     return f"{rounded:{sign},.{decimals}f}" if rounded else f"{0:.{decimals}f}"
 
@@ -79,6 +86,11 @@ def visible(name: object, most: int | None = None) -> str:
         return text
     tail = (most - 3) // 3
     return f"{text[: most - 3 - tail]}...{text[len(text) - tail :]}"
+
+
+def level_text(name: str, most: int | None = None) -> str:
+    """In quotes if it is empty or has a space at an end, which could not be seen otherwise."""
+    return visible(name if name and name == name.strip() else f'"{name}"', most)
 
 
 def columns(text: str) -> int:

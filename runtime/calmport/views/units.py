@@ -11,6 +11,7 @@ from calmport.views.spelling import (
     MOST_DECIMALS,
     decimals_for,
     fixed,
+    level_text,
     reading,
     rounded_reading,
     visible,
@@ -66,7 +67,7 @@ def cell_text(value: Level | None, feature: Feature | None = None) -> str:
     if feature is None or not feature.is_categorical:
         return number_text(feature or Feature(""), float(value))
     known = feature.level_slot(value) < len(feature.level_names)
-    return visible(level_name(feature, value)) if known else "(an unseen level)"
+    return level_name(feature, value) if known else "(an unseen level)"
 
 
 def told_apart(model: Model, predictions: tuple[float, float]) -> tuple[str, str]:
@@ -82,4 +83,4 @@ def told_apart(model: Model, predictions: tuple[float, float]) -> tuple[str, str
 
 def level_name(feature: Feature, value: object) -> str:
     """The name of the level that a known value matches."""
-    return feature.level_names[feature.level_slot(value)]
+    return level_text(feature.level_names[feature.level_slot(value)])

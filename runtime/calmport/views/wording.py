@@ -10,7 +10,7 @@ from calmport.additive import Condition, Path
 from calmport.features import Feature
 from calmport.model import Model
 from calmport.views.axis import whole_numbers
-from calmport.views.spelling import listed, visible
+from calmport.views.spelling import level_text, listed, visible
 from calmport.views.units import number_text
 
 LONGEST_NAME = 44
@@ -59,7 +59,7 @@ def _clause(model: Model, index: int, steps: Steps) -> str:
 
 
 def _levels(feature: Feature, steps: Steps) -> str:
-    names = np.array([visible(name, LONGEST_NAME) for name in feature.level_names], dtype=object)
+    names = np.array([level_text(name, LONGEST_NAME) for name in feature.level_names], dtype=object)
     sides = [condition.sides(np.empty(0), len(names))[:-2] == right for condition, right in steps]
     inside = np.all(sides, axis=0)
     if inside.all():

@@ -40,7 +40,7 @@ def plot_curves(
         raise InputError(f"ncols must be at least 1, not {ncols}")
     single = isinstance(features, str | Integral)
     chosen = _chosen(model, [features] if single else features, max_features)
-    effects = [views.effect(model, index) for index in chosen]
+    effects = views.effects_of(model, chosen)
     lines = {} if at is None else dict(enumerate(model.ledger(views.one_row(model, at)).lines))
     ncols = min(ncols, len(chosen))
     width, height = LARGE_PANEL if ncols == 1 else SMALL_PANEL

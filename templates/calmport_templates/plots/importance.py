@@ -35,7 +35,7 @@ def plot_importance(
     """Each feature's mean |contribution| over the training rows, one segment per region."""
     check_max_features(max_features)
     order = views.by_importance(model)
-    effects = [views.effect(model, index) for index in order[:max_features]]
+    effects = views.effects_of(model, order[:max_features])
     notes = ["How far each feature moves the score from the baseline, on an average training row."]
     if any(effect.depends_on for effect in effects):
         notes.append("A bar has one segment per region, in the colour of that region's curve.")

@@ -11,7 +11,7 @@ from calmport import Model
 from calmport.ledger import Line
 from calmport.views import Effect
 from calmport.views.prediction import factor_text, value_text
-from calmport.views.spelling import counted, figure, listed, visible
+from calmport.views.spelling import counted, figure, level_text, listed, visible
 from calmport.views.wording import brief_rule
 from calmport_templates.plots.sheet import LINE, SMALL, Sheet, fitted, inches, mark, wrapped
 from calmport_templates.theme import Theme
@@ -120,12 +120,12 @@ class Panel:
 
     def _ticks(self) -> tuple[Ticks, bool]:
         """The x labels, and whether they must stand upright to fit."""
-        levels = self.effect.levels
-        if levels is None:
+        levels = [level_text(name) for name in self.effect.levels or ()]
+        if not levels:
             return value_ticks(self.effect, self.span, 6 if self.width < 5 else 12), False
         pitch = self.width / len(levels)
         places = range(0, len(levels), ceil(0.115 / pitch))
-        flat = [folded(visible(levels[place]), int(pitch / CHARACTER)) for place in places]
+        flat = [folded(levels[place], int(pitch / CHARACTER)) for place in places]
         lines = [line for name in flat for line in (name or "").split("\n")]
         if None not in flat and max(inches(line, SMALL) for line in lines) < pitch - 0.02:
             return [(place, name or "") for place, name in zip(places, flat, strict=True)], False

@@ -33,7 +33,8 @@ def render_report(model: Model, X: Any = None, y: Any = None) -> str:
     if (X is None) != (y is None):
         raise InputError("X and y go together: give both to check the model on them, or neither")
     check = None if X is None else check_on(model, X, y)
-    effects = {index: views.effect(model, index) for index in views.by_importance(model)}
+    order = views.by_importance(model)
+    effects = dict(zip(order, views.effects_of(model, order), strict=True))
     least_span = max(effect.importance for effect in effects.values()) / 10
     panels = [charts.Panel(model, index, each, least_span) for index, each in effects.items()]
     scripts = _scripts(model)
@@ -72,7 +73,12 @@ def _environment() -> "jinja2.Environment":
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     filters = ("confidence", "counted", "figure", "fixed", "listed", "percent", "visible")
     environment.filters.update({name: getattr(spelling, name) for name in filters})
-    environment.filters.update(cell=units.cell_text, columns=spelling.columns, factor=factor_text)
+    environment.filters.update(
+        cell=units.cell_text,
+        level=spelling.level_text,
+        columns=spelling.columns,
+        factor=factor_text,
+    )
     environment.globals.update(
         charts=charts,
         reliability=reliability,

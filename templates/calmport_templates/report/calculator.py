@@ -12,7 +12,7 @@ from calmport.additive import Floats
 from calmport.features import Feature, Level, loosen
 from calmport.views import Effect
 from calmport.views.axis import MOST_LEVELS_IN_ORDER
-from calmport.views.spelling import decimals_for, reading, visible
+from calmport.views.spelling import decimals_around, reading, visible
 from calmport.views.typical import typical_row
 from calmport.views.units import UNSCALED, score_display, shown, target_display
 from calmport_templates.report.charts import Panel
@@ -35,6 +35,7 @@ def controls(model: Model, effects: Mapping[int, Effect]) -> list[Control]:
 def calculator_data(model: Model, panels: Sequence[Panel]) -> dict[str, Any]:
     """Strict JSON values. Those of curves serve the read-outs; only the scorer predicts."""
     score = score_display(model.link, model.training)
+    baseline = shown(model.baseline, score)
     reach = [bound for panel in panels for bound in panel.effect.extent]
     return {
         "link": model.link,
@@ -43,7 +44,7 @@ def calculator_data(model: Model, panels: Sequence[Panel]) -> dict[str, Any]:
         "exposure": None if model.exposure in model.feature_names else model.exposure,
         "scoreDisplay": vars(score),
         "targetDisplay": vars(target_display(model.link, model.training)),
-        "decimals": decimals_for(reach) if model.link == "identity" else 3,
+        "decimals": decimals_around(baseline, reach) if model.link == "identity" else 3,
         "features": [_feature(panel) for panel in sorted(panels, key=lambda each: each.index)],
     }
 

@@ -10,7 +10,7 @@ from calmport import Model
 from calmport.additive import Floats
 from calmport.views import Effect, Region
 from calmport.views.reliability import Bucket, Histogram
-from calmport.views.spelling import visible
+from calmport.views.spelling import level_text, visible
 from calmport_templates.ticks import (
     Limits,
     Ticks,
@@ -52,7 +52,7 @@ class Panel:
     def __init__(self, model: Model, index: int, effect: Effect, least_span: float) -> None:
         """`least_span` keeps a negligible curve from filling its panel."""
         self.index, self.effect = index, effect
-        names = [visible(level, 200) for level in effect.levels or ()]
+        names = [level_text(level, 200) for level in effect.levels or ()]
         stride = ceil(len(names) / MOST_LEVEL_NAMES) or 1
         named = [(float(place), names[place]) for place in range(0, len(names), stride)]
         flat = [(place, folded(name, CHARACTERS_ACROSS // len(named))) for place, name in named]

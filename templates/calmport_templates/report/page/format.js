@@ -12,15 +12,16 @@ function element(tag, className, ...children) {
 }
 
 function fixed(value, decimals, signDisplay = "negative") {
-  const scientific = value !== 0 && (decimals > 8 || Math.abs(value) >= 1e15);
-  const digits = scientific ? 3 : Math.min(decimals, 8);
+  const wanted = decimals > 8 ? decimalsFor(value) : decimals;
+  const scientific = wanted > 8 || Math.abs(value) >= 1e15;
+  const digits = scientific ? 3 : wanted;
   const text = value.toLocaleString("en-US", {
     notation: scientific ? "scientific" : "standard",
     minimumFractionDigits: digits,
     maximumFractionDigits: digits,
     signDisplay,
   });
-  return text.replace("-", "−");
+  return text.replaceAll("-", "−").replace("E", "e");
 }
 
 const decimalsFor = (value) => (value ? Math.max(0, 3 - Math.floor(Math.log10(Math.abs(value)))) : 0);
