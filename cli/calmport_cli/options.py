@@ -63,7 +63,7 @@ _LAYOUT_OPTIONS = [
         "--decimal", type=click.Choice([".", ","]), help="The decimal mark of numbers in text."
     ),
     click.option("--encoding", callback=_encoding, help="The data's encoding, such as shift_jis."),
-    click.option("--sheet", help="The workbook's sheet.  [default: the first]"),
+    click.option("--sheet", help="The workbook's sheet.  [default: the first with the columns]"),
     click.option(
         "--missing", multiple=True, help="One more spelling of a missing value, such as -999."
     ),

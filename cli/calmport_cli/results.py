@@ -6,11 +6,11 @@ import numpy as np
 import pyarrow as pa
 
 from calmport import Model
-from calmport.additive import Floats, Ints
+from calmport.additive import Ints
 from calmport.batch import Batch
 from calmport.ledger import strongest
-from calmport.links import probability
-from calmport_cli.tables.cells import as_text, plain, spell
+from calmport.outputs import ledger_columns, prediction_columns
+from calmport_cli.tables.cells import as_text, plain
 
 Columns = dict[str, pa.Array]
 
@@ -24,56 +24,19 @@ class Results:
     direction: str = "up"
 
     def columns(self, inputs: pa.Table, batch: Batch) -> Columns:
-        columns = self._regression(batch) if self.model.classes is None else self._classes(batch)
-        if self.ledger or self.reasons:
-            contributions = self.model.contributions(batch)
-            if self.ledger:
-                columns |= self._ledger(batch, contributions)
-            if self.reasons:
-                columns |= self._reasons(inputs, batch, contributions)
-        return columns
+        arrays = prediction_columns(self.model, batch, self.alpha)
+        if self.ledger:
+            arrays |= ledger_columns(self.model, batch)
+        columns = {name: pa.array(values) for name, values in arrays.items()}
+        return columns | self._reasons(inputs, batch) if self.reasons else columns
 
-    def _regression(self, batch: Batch) -> Columns:
-        columns = {"prediction": pa.array(self.model.predict(batch))}
-        if self.model.calibration is not None:
-            lower, upper = self.model.predict_interval(batch, self.alpha).T
-            columns |= {"lower": pa.array(lower), "upper": pa.array(upper)}
-        return columns
-
-    def _classes(self, batch: Batch) -> Columns:
-        labels = list(self.model.classes or ())
-        first, second = (str(spell(label)) for label in labels)
-        scores = self.model.decision_function(batch)
-        columns = {
-            "prediction": pa.array(labels).take((scores > 0).astype(np.int8)),
-            f"probability_{second}": pa.array(probability(scores)),
-        }
-        if self.model.calibration is not None:
-            sets = pa.array(["", first, second, f"{first}|{second}"])
-            columns["set"] = sets.take(self.model.predict_set(batch, self.alpha) @ np.array([1, 2]))
-        return columns
-
-    def _ledger(self, batch: Batch, contributions: Floats) -> Columns:
-        model = self.model
-        total = np.full(len(batch), model.baseline)
-        columns = {"baseline": pa.array(total)}
-        for name, values in zip(model.feature_names, contributions.T, strict=True):
-            columns[f"contribution_{name}"] = pa.array(values)
-            total = total + values
-        if model.calibration is not None and model.calibration.aggregate != "full":
-            full, total = total, model.decision_function(batch)
-            columns["adjustment"] = pa.array(total - full)
-        if model.link != "identity":
-            columns["score"] = pa.array(total)
-        return columns
-
-    def _reasons(self, inputs: pa.Table, batch: Batch, contributions: Floats) -> Columns:
+    def _reasons(self, inputs: pa.Table, batch: Batch) -> Columns:
         model, rows = self.model, np.arange(len(batch))
         names = pa.array(model.feature_names)
         values = [plain(inputs[name]) for name in model.feature_names]
         rules = pa.array([rule for rules in model.rules for rule in rules], pa.string())
         first_rules = np.cumsum([0, *map(len, model.rules)])
-        regions = model.regions(batch)
+        regions, contributions = model.regions(batch), model.contributions(batch)
         columns: Columns = {}
         for rank, feature in enumerate(strongest(contributions, self.reasons, self.direction).T, 1):
             none = feature < 0

@@ -126,7 +126,8 @@ def test_workbook_with_a_title_and_a_second_sheet(model):
     path = workbook("a.xlsx", notes=[["Read me"]], Sales=rows)
     last = dict(zip(NAMES, [7, "7", 1500.5, 1, None], strict=True))
     assert values(model, path, sheet="sales") == [*RECORDS[2:4], last]
-    assert "lacks columns" in refusal("score", "model.json", path)
+    assert values(model, path) == [*RECORDS[2:4], last]
+    assert "lacks columns" in refusal("score", "model.json", path, "--sheet", "notes")
     assert "'notes', 'Sales'" in refusal("score", "model.json", path, "--sheet", "x")
 
 

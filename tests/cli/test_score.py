@@ -3,6 +3,7 @@ import gzip
 import json
 import math
 import os
+import shutil
 from dataclasses import replace
 from pathlib import Path
 
@@ -114,6 +115,28 @@ def test_too_few_residuals_give_infinite_bounds_in_valid_files(model):
     replace(model, calibration=replace(model.calibration, folds=(fold, fold))).save("model.json")
     assert {(row["lower"], row["upper"]) for row in records(succeed(*SCORE))} == {("-inf", "inf")}
     assert {(row["lower"], row["upper"]) for row in json_lines(*SCORE)} == {(None, None)}
+
+
+@pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
+def test_native_writes_the_same_bytes(model, monkeypatch, tmp_path):
+    monkeypatch.setenv("CALMPORT_CACHE", str(tmp_path / "cache"))
+    options = ("--ledger", "--reasons", 2)
+    assert succeed(*SCORE, *options, "--native").stdout == succeed(*SCORE, *options).stdout
+    assert any((tmp_path / "cache").iterdir())
+
+
+def test_last_row_of_totals_is_scored_and_pointed_out(model):
+    write("data.csv", as_csv([*ROWS, [1e6, "Total", 1e4, None, None]]))
+    result = succeed(*SCORE)
+    assert len(records(result)) == len(ROWS) + 1
+    assert "seems to hold totals" in result.stderr
+
+
+def test_wide_table(model, monkeypatch):
+    monkeypatch.setattr(decoding, "PIECE_BYTES", 2**15)
+    model = random_model(1, n_features=1100, folds=0, words=WORDS)
+    save(model, rows := random_rows(model, 20))
+    assert [row["prediction"] for row in json_lines(*SCORE)] == model.predict(rows).tolist()
 
 
 def test_bare_model_has_no_bounds(model):

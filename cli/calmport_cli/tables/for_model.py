@@ -88,15 +88,12 @@ class ModelReader:
         others: Sequence[str] = (),
     ) -> None:
         self.model = model
-        self.exposure = [] if model.exposure is None else [model.exposure]
-        self.table = TableReader(
-            path, layout, [*model.feature_names, *self.exposure, *wanted], others
-        )
+        self.table = TableReader(path, layout, [*model.input_names, *wanted], others)
         self.levels = {each.name: _Levels(each) for each in model.features if each.takes_text}
 
     def settle(self, block: Block, others: Sequence[str] = ()) -> None:
         """Find the decimal mark, if this block shows it."""
-        names = [*self.model.feature_names, *self.exposure, *others]
+        names = [*self.model.input_names, *others]
         self.table.numbers.settle([block.named[name] for name in names if name not in self.levels])
 
     def inputs(self, block: Block) -> pa.Table:
@@ -108,7 +105,7 @@ class ModelReader:
             else:
                 numbers = self.table.numbers.read(_without_labels(column, feature))
                 columns[feature.name] = pa.array(numbers, mask=np.isnan(numbers))
-        for name in self.exposure:
+        if (name := self.model.exposure) is not None:
             columns[name] = pa.array(self.table.amounts(block.named[name], "exposure"))
         return pa.table(columns)
 

@@ -24,6 +24,7 @@ from calmport_cli.tables.delimited import DelimitedText
 from calmport_cli.tables.names import (
     HEADER_WITHIN_ROWS,
     candidates,
+    count_named,
     header_row,
     locate,
     locate_typed,
@@ -125,11 +126,10 @@ class Source:
 
         try:
             book = CalamineWorkbook.from_filelike(io.BytesIO(stream.read()))
-            sheet = self._sheet_among(book.sheet_names)
-            rows = book.get_sheet_by_name(sheet, load_merged_cells=False).to_python()
+            rows = self._sheet(book)
         except CalamineError as error:
             raise self._unreadable(error) from None
-        top = [[spell(cell) or "" for cell in row] for row in rows[:HEADER_WITHIN_ROWS]]
+        top = _top(rows)
         index = header_row(top, self.wanted, self.name)
         columns = (
             [None if row[position] == "" else row[position] for row in rows[index + 1 :]]
@@ -137,17 +137,25 @@ class Source:
         )
         yield from self._without_empty_rows([self._typed(top[index], columns)])
 
-    def _sheet_among(self, sheets: list[str]) -> str:
-        sheet = self.layout.sheet
-        if not sheets:
-            raise InputError(f"{self.name} has no sheets")
-        if sheet is None:
-            if len(sheets) > 1:
-                note(f"Reading sheet {sheets[0]!r}; --sheet picks one of {listed(sheets)}.")
-            return sheets[0]
-        if not (found := candidates(sheets, [sheet])[sheet]):
-            raise InputError(f"{self.name} has no sheet {sheet!r}; it has {listed(sheets)}")
-        return sheets[found[0]]
+    def _sheet(self, book: Any) -> list[list[Any]]:
+        """The rows of the named sheet, or of the first that has the most wanted columns."""
+        sheets, asked = book.sheet_names, self.layout.sheet
+        choices = (
+            sheets if asked is None else [sheets[i] for i in candidates(sheets, [asked])[asked]]
+        )
+        if not choices:
+            raise InputError(f"{self.name} lacks the sheet; its sheets are [{listed(sheets)}]")
+        best, most = [], -1
+        for sheet in choices:
+            rows = book.get_sheet_by_name(sheet, load_merged_cells=False).to_python()
+            named = max((count_named(row, self.wanted) for row in _top(rows)), default=0)
+            if named > most:
+                best, most, chosen = rows, named, sheet
+            if most == len(self.wanted):
+                break
+        if len(choices) > 1:
+            note(f"Reading sheet {chosen!r}; --sheet picks one of {listed(sheets)}.")
+        return best
 
     def _typed(self, names: list[str], columns: Iterable[list[Any]]) -> pa.Table:
         return pa.table([from_values(values, self.layout.decimal) for values in columns], names)
@@ -164,6 +172,11 @@ class Source:
     def _unreadable(self, error: Exception) -> InputError:
         reason = " ".join(str(error).split())
         return InputError(f"cannot read {self.name} as {self.format}: {reason}")
+
+
+def _top(rows: list[list[Any]]) -> list[list[str]]:
+    """The rows of a sheet that may be its header, as text."""
+    return [[spell(cell) or "" for cell in row] for row in rows[:HEADER_WITHIN_ROWS]]
 
 
 def _json_objects(lines: list[str]) -> list[dict[str, Any]] | None:
