@@ -21,21 +21,22 @@ from calmport_cli.tables.names import fold
 
 class Run:
     def __init__(self, reader: TrainingReader, recipe: Recipe) -> None:
-        self.reader, self.recipe = reader, recipe
+        # The reader is not kept, so that the file's text is freed before the fit.
+        self.source, self.numbers, self.recipe = reader.table.source, reader.table.numbers, recipe
         self.table = reader.read()
         self.task = self._task()
         recipe.refuse_options_of_other_task(self.task)
         self.y = self._labels() if self.task == "classification" else self.table.y
         self.settings = {
-            "monotone": self._monotone() or None,
+            "monotone": self._monotone(reader) or None,
             "exposure": self.table.exposure,
             "positive": self._positive(),
         }
 
     def describe_table(self) -> None:
-        table, source = self.table, self.reader.table
-        marks = " with decimal commas" if source.numbers.mark == "," else ""
-        note(f"Read {counted(len(table.labelled), 'row')}{marks} from {source.source}.")
+        table = self.table
+        marks = " with decimal commas" if self.numbers.mark == "," else ""
+        note(f"Read {counted(len(table.labelled), 'row')}{marks} from {self.source}.")
         if unlabelled := int((~table.labelled).sum()):
             note(f"Left out {counted(unlabelled, 'row')} without a value of {self.y.name!r}.")
         kinds = {name: _describe(table.X[name]) for name in table.X if name != table.exposure}
@@ -80,7 +81,7 @@ class Run:
 
     def _times(self, column: Column, day_first: bool | None) -> Floats:
         if kind_of(column) is Kind.NUMBER:
-            return self.reader.table.numbers.read(column)
+            return self.numbers.read(column)
         return read_times(column, day_first)
 
     def _task(self) -> str:
@@ -118,10 +119,10 @@ class Run:
                     return label
         raise InputError(f"--positive is {typed!r}, but the classes are {listed(classes)}")
 
-    def _monotone(self) -> dict[str, str]:
+    def _monotone(self, reader: TrainingReader) -> dict[str, str]:
         directions: dict[str, str] = {}
         for direction in ("increasing", "decreasing"):
-            for name in self.reader.names(getattr(self.recipe, direction)):
+            for name in reader.names(getattr(self.recipe, direction)):
                 if name not in self.table.X or name == self.table.exposure:
                     why = self.table.left_out.get(name, "it is the target")
                     raise InputError(f"--{direction} names {name!r}, which is no feature: {why}")

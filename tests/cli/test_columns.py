@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from calmport import InputError
-from calmport_cli.tables import Layout
+from calmport_cli.tables import Layout, kinds
 from calmport_cli.tables.cells import Column
 from calmport_cli.tables.dates import read_times
 from calmport_cli.tables.for_training import Roles, TrainingReader
@@ -50,6 +50,13 @@ def cells(series):
 )
 def test_cells(written, expected):
     assert cells(read({"c": cycle(*written)}).X["c"]) == cycle(*expected)
+
+
+def test_long_columns_are_judged_by_a_sample_but_read_whole(monkeypatch):
+    monkeypatch.setattr(kinds, "_SAMPLE_CELLS", 5)
+    table = read({"rare": [*[""] * (N - 1), "7"], "b": [*cycle("true", "false")[1:], "maybe"]})
+    assert cells(table.X["rare"])[-2:] == [None, 7]
+    assert table.X["b"].cat.categories.tolist() == ["false", "maybe", "true"]
 
 
 def test_one_padded_number_does_not_make_codes():

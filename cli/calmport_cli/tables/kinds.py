@@ -42,15 +42,15 @@ def kind_of(column: Column) -> Kind:
         return Kind.EMPTY
     if not column.is_text:
         return _kind_of_type(column.cells.type)
-    cells = present(column.cells).drop_null()
-    if not len(cells):
+    sample = present(_sample(column.cells)).drop_null()
+    if len(sample) < _SAMPLE_CELLS / 10:  # too sparse to judge by the rows that were picked
+        sample = _sample(present(column.cells).drop_null())
+    if not len(sample):
         return Kind.EMPTY
-    # Seeded positions, since an even stride could fall in step with a pattern in the rows.
-    picks = np.random.default_rng(0).integers(len(cells), size=_SAMPLE_CELLS)
-    sample = cells if len(cells) <= _SAMPLE_CELLS else cells.take(picks)
     if is_numeral(sample).mean() > 0.5:
-        return Kind.CODE if _are_codes(cells) else Kind.NUMBER
-    if flags(among(pc.ascii_lower(cells.unique()), frozenset(["true", "false"]))).all():
+        return Kind.CODE if _are_codes(sample) else Kind.NUMBER
+    words = pc.ascii_lower(present(column.cells.unique()).drop_null())
+    if flags(among(words, frozenset(["true", "false"]))).all():
         return Kind.BOOLEAN
     if _share(sample, _DATE) > 0.5:
         return Kind.DATE
@@ -93,6 +93,13 @@ def _kind_of_type(kind: pa.DataType) -> Kind:
     if pa.types.is_date(kind) or pa.types.is_timestamp(kind):
         return Kind.DATE
     return Kind.BOOLEAN if kind == pa.bool_() else Kind.OTHER
+
+
+def _sample(cells: pa.Array) -> pa.Array:
+    if len(cells) <= _SAMPLE_CELLS:
+        return cells
+    # Seeded positions, since an even stride could fall in step with a pattern in the rows.
+    return cells.take(np.random.default_rng(0).integers(len(cells), size=_SAMPLE_CELLS))
 
 
 def _share(cells: pa.Array, pattern: str) -> float:
