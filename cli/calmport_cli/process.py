@@ -25,7 +25,7 @@ def run() -> None:
     from calmport.errors import MissingExtraError, require_extra
 
     try:
-        require_extra("cli", "click", "pyarrow")
+        require_extra("cli", "click", "pyarrow", "chardet", "clevercsv", "python_calamine")
     except MissingExtraError as error:
         sys.exit(f"Error: {error}")
 
