@@ -96,6 +96,6 @@ def _describe(task: CurveTask, feature: int) -> Iterator[tuple[Any, int]]:
     direction = {"increasing": 1, "decreasing": -1, None: 0}[task.monotone.get(feature)]
     for counts in task.totals(feature):
         cuts = (np.flatnonzero(counts[: bins.n_bins])[1:] - 0.5).tolist()
-        yield "nominal" if bins.feature.is_categorical else cuts or "continuous", direction
+        yield "nominal" if bins.feature.is_categorical else cuts or [0.5], direction
     if not bins.feature.is_categorical and bins.counts[-1]:
         yield from [([0.5], 0)] * task.shapes[feature][0]

@@ -27,8 +27,7 @@ class SmoothFitter:
         sample, pieces = task.sample, zip(task.bins, task.partitions, strict=True)
         design = Design([TermDesign(bins, partition, sample.batch) for bins, partition in pieces])
         fit = Smoother(sample, design)
-        for _ in range(1 if sample.loss.link == "identity" else 2):
-            fit.step(_ITERATIONS)
+        fit.step(_ITERATIONS)
         fit.settle(self.rounds, _ITERATIONS)
         tables = design.tables(_monotone_cells(fit, task) if task.monotone else fit.cells)
         least_step = _STEP_OF_NOISE * np.sqrt(fit.noise / fit.curvatures.mean() / len(tables))
@@ -44,7 +43,7 @@ def _monotone_cells(fit: Smoother, task: CurveTask) -> Floats:
     constrained = np.repeat(
         [index in task.monotone for index in range(len(design.terms))], np.diff(design.first_cells)
     )
-    masses = constrained * (fit.cell_curvatures + 0.01 * fit.row_curvature)
+    masses = constrained * (fit.cell_curvatures + 0.01)
 
     def project(cells: Floats) -> Floats:
         tables = design.tables(cells)
@@ -58,7 +57,7 @@ def _monotone_cells(fit: Smoother, task: CurveTask) -> Floats:
     for pull in _MONOTONE_PULLS:
         target = project(fit.cells + force / pull)
         force += pull * (fit.cells - target)
-        fit.step(_ITERATIONS // 2, Anchor(pull * masses, target - force / pull))
+        fit.settle(1, _ITERATIONS // 2, Anchor(pull * masses, target - force / pull))
     return project(fit.cells)
 
 

@@ -22,7 +22,7 @@ from calmport_trainer.teachers import level_values
 FINDERS = {"best": "Best", "best_level_wise": "BestLevelWise"}
 _HOMOGENEOUS = 0.03  # of the spread of the teacher's scores
 _REASONS = {
-    "redundant": "adds nothing to the partitions kept before it",
+    "redundant": reasons.REDUNDANT,
     "below_threshold": reasons.TOO_LITTLE,
     "max_conditional_interactions": reasons.TOO_MANY_INTERACTIONS,
     "max_partitions": reasons.TOO_MANY_PARTITIONS,
@@ -78,7 +78,8 @@ class EffectSearch:
         kind = getattr(space_partitioning, FINDERS[self.finder])
         fixed = {
             "max_depth": limits.max_depth,
-            "min_heterogeneity_decrease_pcg": limits.min_heterogeneity_drop,
+            # At zero, effector accepts splits that leave one side empty.
+"min_heterogeneity_decrease_pcg": max(limits.min_heterogeneity_drop, 1e-6),
         }
         if taken := sorted(set(self.params) & set(fixed)):
             raise InputError(

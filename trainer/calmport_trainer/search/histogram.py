@@ -1,282 +1,196 @@
-"""The default search: grow all features' regions together, one best split at a time."""
+"""The default search: grow all features' regions together, the best split first."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterator
 from dataclasses import dataclass
 from math import log
 
 import numpy as np
 
-from calmport.additive import Condition, Path
 from calmport.record import Chain, Decision
 from calmport_trainer.binning import bin_batch
 from calmport_trainer.partitions import Partition
 from calmport_trainer.sample import Sample
 from calmport_trainer.search import limits as reasons
 from calmport_trainer.search.limits import Limits, Selection
-from calmport_trainer.search.scan import Finding, Scanner, Site
-from calmport_trainer.search.screening import Screen
+from calmport_trainer.search.look_ahead import Split, double_split
+from calmport_trainer.search.scan import Finding, Scanner
+from calmport_trainer.search.sites import Survey, strongest_first
 from calmport_trainer.smoothing.design import Design, TermDesign
 from calmport_trainer.smoothing.smoother import Smoother
 
 _THRESHOLD_BINS = 1024  # thresholds are refined on these
 _CURVE_BINS = 128  # the working model's curves have these
-_SHORTLIST = 200  # first splits that are scanned, when there are more pairs than this
-_RESCANNED = 12  # after a split, only the sites that looked best are looked at again
-_SPLITS_PER_FULL_SCAN = 5
+_ROUNDS_PER_FULL_SCAN = 4
+_CANDIDATES = 20  # findings that are tested against unequal noise before the search gives up
 _REJECTIONS_LISTED = 10
-_CHANCE = "no stronger than noise could produce"
-BAR = [5, 4, 2]
-
-Splits = list[tuple[Path, Condition]]
+# Evidence is twice a log Bayes factor.
+_MARGIN = 4.0  # beyond even odds that a split is real
+_ROBUST_SLACK = 6.0  # the test against unequal noise has less power, so it may fall this far short
+_COMPANION_SHARE = 0.3  # of the best split's evidence, for others to be made in the same round
+PRIOR=[1.0]
 
 
 @dataclass(frozen=True)
 class HistogramSearch:
     """`partitioner="histogram"`; the fields are its `partitioner_params`."""
 
-    min_samples_leaf: int = 10
+    min_samples_leaf: int = 20
     max_thresholds: int = 64
     max_rows: int = 100_000
 
     def select(self, sample: Sample, limits: Limits, target: str, seed: int) -> Selection:
-        growth = _Growth(self, sample.at_most(self.max_rows, seed), limits)
+        sample = sample.at_most(self.max_rows, seed)
+        bins = bin_batch(sample.batch, _THRESHOLD_BINS)
+        terms = [TermDesign(each.coarsened(_CURVE_BINS), Partition(), sample.batch) for each in bins]
+        fit = Smoother(sample, Design(terms))
+        null_deviance = fit.deviance or 1.0
+        fit.step(8)
+        fit.settle(rounds=2, iterations=8)
+        scanner = Scanner(sample.batch, bins, self.max_thresholds, self.min_samples_leaf)
+        growth = _Growth(Survey(fit, scanner, limits), null_deviance)
         growth.grow()
         while growth.drop_weakest():
             growth.grow()
-        return Selection(growth.partitions, None if limits.keep_all else growth.chain(target))
+        return Selection(growth.survey.partitions, None if limits.keep_all else growth.chain(target))
 
 
 class _Growth:
-    def __init__(self, settings: HistogramSearch, sample: Sample, limits: Limits) -> None:
-        self.sample, self.limits = sample, limits
-        bins = bin_batch(sample.batch, _THRESHOLD_BINS)
-        terms = [
-            TermDesign(each.coarsened(_CURVE_BINS), Partition(), sample.batch) for each in bins
-        ]
-        self.fit = Smoother(sample, Design(terms))
-        self.null_deviance = sample.deviance(self.fit.scores) or 1.0
-        self.fit.step(8)
-        self.fit.settle(rounds=2, iterations=8)
-        self.gam_r2 = self.r2
-        self.scanner = Scanner(
-            sample.batch, bins, settings.max_thresholds, settings.min_samples_leaf
-        )
-        self.screen = Screen(self.fit)
-        self.open = list(limits.partitioned)  # features that may still be split
-        self.gains: Counter[int] = Counter()
+    def __init__(self, survey: Survey, null_deviance: float) -> None:
+        self.survey, self.fit, self.limits = survey, survey.fit, survey.limits
+        self.null_deviance = null_deviance
+        self.gam_r2 = self._r2
+        self.gains: dict[int, float] = Counter()  # in R², of each partition
         self.dropped: list[Decision] = []
-        self.findings: dict[Site, Finding] = {}
-        self.shortlist: set[tuple[int, int]] | None = None
         self._scan_all()
-        self.heterogeneity = dict.fromkeys(self.open, 0.0)
-        for site, finding in self.findings.items():
-            self.heterogeneity[site.feature] = max(
-                self.heterogeneity[site.feature], finding.evidence
-            )
-        if limits.heterogeneous_only and self.open:
+        # A feature's heterogeneity is the evidence for its best first split.
+        self.heterogeneity = dict.fromkeys(survey.open, 0.0)
+        self.heterogeneity |= {each.site.feature: max(each.evidence, 0) for each in self.fresh[::-1]}
+        if self.limits.heterogeneous_only and survey.open:
             median = np.median(list(self.heterogeneity.values()))
-            self.open = [index for index in self.open if self.heterogeneity[index] >= median]
-
-    @property
-    def partitions(self) -> list[Partition]:
-        return [term.partition for term in self.fit.design.terms]
-
-    @property
-    def r2(self) -> float:
-        return 1 - self.sample.deviance(self.fit.scores) / self.null_deviance
+            survey.open = [index for index in survey.open if self.heterogeneity[index] >= median]
+            self._scan_all()
 
     def grow(self) -> None:
-        """Split until nothing convincing fits the limits. Expects a fresh scan of all sites."""
-        since_full_scan, fresh = 0, self._sites()
-        while True:
-            move = self._best_move(fresh, look_ahead=since_full_scan == 0)
-            if move is None and since_full_scan == 0:
-                return
-            if move is not None:
-                feature, splits = move
-                partition = self.partitions[feature]
-                for leaf, condition in splits:
-                    partition = partition.split(leaf, condition)
-                self.gains[feature] += self._refit(feature, partition)
-            since_full_scan = (since_full_scan + 1) % _SPLITS_PER_FULL_SCAN if move else 0
-            fresh = self._scan_promising() if since_full_scan else self._scan_all()
+        """Split until a scan of all sites finds nothing convincing within the limits."""
+        since_full_scan = 0
+        while (splits := self._next_splits(look_ahead=not since_full_scan)) or since_full_scan:
+            if splits:
+                self._make(splits)
+            since_full_scan = (since_full_scan + 1) % _ROUNDS_PER_FULL_SCAN if splits else 0
+            if since_full_scan:
+                self.fresh = self.survey.scan_promising()
+            else:
+                self._scan_all()
 
     def drop_weakest(self) -> bool:
         """Undo the partition that added least, if that is too little. Its budget is free again."""
         if self.limits.keep_all or not self.gains:
             return False
         feature = min(self.gains, key=self.gains.__getitem__)
-        if self.gains[feature] >= self.limits.least_gain(self.r2 - self.gains[feature]):
+        if self.gains[feature] >= self.limits.least_gain(self._r2 - self.gains[feature]):
             return False
-        self.dropped.append(self._decision(feature, kept=False, reason=reasons.TOO_LITTLE))
+        self.dropped.append(self._decision(feature, reasons.TOO_LITTLE))
         del self.gains[feature]
-        self.open.remove(feature)
-        self._refit(feature, Partition())
+        self.survey.open.remove(feature)
+        self._refit({feature: Partition()})
         self._scan_all()
         return True
 
     def chain(self, target: str) -> Chain:
-        kept = [
-            self._decision(feature, True, reasons.KEPT) for feature, _ in self.gains.most_common()
-        ]
-        return Chain(target, self.gam_r2, self.r2, (*kept, *self.dropped, *self._runners_up()))
+        by_gain = sorted(self.gains, key=self.gains.__getitem__, reverse=True)
+        kept = [self._decision(feature, reasons.KEPT) for feature in by_gain]
+        return Chain(target, self.gam_r2, self._r2, (*kept, *self.dropped, *self._runners_up()))
 
-    def _best_move(self, sites: list[Site], look_ahead: bool) -> tuple[int, Splits] | None:
-        convincing = [self.findings[site] for site in sites if self._convinces(self.findings[site])]
-        best = max(convincing, key=lambda finding: finding.evidence, default=None)
-        double = self._double_split(best.evidence if best else 0.0) if look_ahead else None
-        if double or best is None:
-            return double
-        return best.site.feature, [(best.site.leaf, self.scanner.condition(self.fit, best))]
+    @property
+    def _r2(self) -> float:
+        return 1 - self.fit.deviance / self.null_deviance
+
+    def _scan_all(self) -> None:
+        """Also sets the bar, from the share of sites that look real: a higher one where few do."""
+        self.fresh = self.survey.scan_all()
+        made = sum(len(each) - 1 for each in self.survey.partitions)
+        n_pairs = max(2, len(self.limits.partitioned) * (len(self.limits.conditioning) - 1))
+        odds = np.exp(np.minimum([each.evidence / 2 for each in self.fresh], 50))*PRIOR[0]
+        shares = np.geomspace(1 / n_pairs, 0.5, 20)[:, None]
+        fits = np.log(1 - shares + shares * odds).sum(axis=1) + made * np.log(shares[:, 0])
+        fits += max(0, n_pairs - len(odds)) * np.log1p(-shares[:, 0] / 2)  # sites not scanned
+        share = shares[fits.argmax(), 0] if made else 1 / n_pairs
+        self.bar = 2 * log((1 - share) / share) + _MARGIN
+
+    def _next_splits(self, look_ahead: bool) -> list[Split]:
+        convincing = [each for each in self.fresh if self._convinces(each)]
+        best = next(self._confirmed(convincing), None)
+        if look_ahead:
+            bar = self.bar + 2 * log(len(self.fit.sample.features)) + 10
+            if double := double_split(self.survey, bar, best.evidence if best else 0.0):
+                return double
+        if best is None:
+            return []
+        chosen = [best, *self._confirmed(self._companions(best, convincing))]
+        return [(*each.site[:2], self.survey.scanner.condition(self.fit, each)) for each in chosen]
 
     def _convinces(self, finding: Finding) -> bool:
         share = self.limits.min_heterogeneity_drop * self.heterogeneity[finding.site.feature]
-        return finding.evidence >= max(self._bar, share)
+        return finding.evidence >= max(self.bar, share)
 
-    @property
-    def _bar(self) -> float:
-        """The evidence a split needs: more if many pairs compete, less once real ones are found."""
-        n_pairs = max(1, len(self.limits.partitioned) * (len(self.limits.conditioning) - 1))
-        n_splits = sum(len(self.fit.design.terms[feature].partition) - 1 for feature in self.gains)
-        return max(BAR[2], 2 * log(n_pairs) + BAR[0] - BAR[1] * log(1 + n_splits))
+    def _confirmed(self, findings: list[Finding]) -> Iterator[Finding]:
+        for batch in (findings[:3], findings[3:_CANDIDATES]):  # the first nearly always holds
+            checks = self.survey.scanner.confirm(self.fit, batch) if batch else []
+            passed = np.array(checks) >= self.bar - _ROBUST_SLACK
+            yield from (each for each, holds in zip(batch, passed, strict=True) if holds)
 
-    def _double_split(self, rival: float) -> tuple[int, Splits] | None:
-        """Two levels of splits at once, for an effect that neither condition shows alone."""
-        if self.limits.max_depth < 2 or self._spare_interactions < 2 or self._spare_partitions < 1:
-            return None
-        unsplit = [feature for feature in self.open if feature not in self.gains]
-        score, feature, first, second = self.screen.best_triple(
-            self.fit, unsplit, self.limits.conditioning
-        )
-        bar = self._bar + 2 * log(len(self.sample.features)) + 10
-        if score < max(bar, rival):
-            return None
+    def _companions(self, best: Finding, findings: list[Finding]) -> list[Finding]:
+        """Splits that can share a refit with the best: strong, free, and about something else."""
+        partitions, chosen, leaves = self.survey.partitions, [best], {best.site[:2]}
+        for finding in findings:
+            feature, leaf, conditioner = finding.site
+            if finding.evidence < _COMPANION_SHARE * best.evidence or (feature, leaf) in leaves:
+                continue
+            leaves.add((feature, leaf))  # a leaf's second-best split is never made in its place
+            mirrored = any(each.site[::2] == (conditioner, feature) for each in chosen)
+            if conditioner in partitions[feature].conditioning and not mirrored:
+                chosen.append(finding)
+        return chosen[1:]
 
-        def divide(outer: Condition, inner: int) -> list[Finding]:
-            sites = [Site(feature, ((outer, side),), inner) for side in (False, True)]
-            return [
-                each for each in self.scanner.scan(self.fit, sites).values() if each.evidence > 0
-            ]
+    def _make(self, splits: list[Split]) -> None:
+        before, partitions, changed = self._r2, self.survey.partitions, {}
+        for feature, leaf, condition in splits:
+            changed[feature] = partitions[feature] = partitions[feature].split(leaf, condition)
+        claims = Counter({feature: 0.0 for feature in changed})
+        for finding in self.fresh:  # splits that share a refit share its gain by their evidence
+            if any(finding.site == (feature, leaf, each.feature) for feature, leaf, each in splits):
+                claims[finding.site.feature] += finding.evidence
+        self._refit(changed)
+        for feature, claim in claims.items():
+            self.gains[feature] += (self._r2 - before) * (claim / claims.total() if len(changed) > 1 else 1)
 
-        root = self._median_split(second)
-        for inner in (first, second):  # each threshold is found given the other
-            if not (findings := divide(root, inner)):
-                return None
-            root = self.scanner.condition(self.fit, max(findings, key=lambda each: each.evidence))
-        findings = divide(root, first)
-        if sum(finding.evidence for finding in findings) < max(bar, 2 * rival):
-            return None
-        below = [(each.site.leaf, self.scanner.condition(self.fit, each)) for each in findings]
-        return feature, [((), root), *below]
-
-    def _median_split(self, feature: int) -> Condition:
-        bins, upper = self.fit.design.terms[feature].bins, self.screen.upper_half(feature)
-        if bins.feature.is_categorical:
-            return Condition(feature, None, frozenset(np.flatnonzero(upper[:-2]).tolist()))
-        return Condition(feature, float(bins.centres[min(upper.argmax(), bins.n_bins - 1)]))
-
-    def _refit(self, feature: int, partition: Partition) -> float:
-        """Give a feature a new partition, and return the change in R²."""
-        before, terms = self.r2, list(self.fit.design.terms)
-        terms[feature] = TermDesign(terms[feature].bins, partition, self.sample.batch)
-        self.fit = Smoother(self.sample, Design(terms), start=self.fit)
+    def _refit(self, changed: dict[int, Partition]) -> None:
+        terms = list(self.fit.design.terms)
+        for feature, partition in changed.items():
+            terms[feature] = terms[feature].with_partition(partition, self.fit.sample.batch)
+        self.fit.redesign(Design(terms))
         self.fit.settle(rounds=1, iterations=4)
-        return self.r2 - before
 
-    @property
-    def _spare_interactions(self) -> float:
-        used = sum(len(self.fit.design.terms[each].partition.conditioning) for each in self.gains)
-        return self.limits.max_interactions - used
+    def _decision(self, feature: int, reason: str) -> Decision:
+        partition, features = self.survey.partitions[feature], self.fit.sample.features
+        conditioning = tuple(features[index].name for index in partition.conditioning)
+        gain, kept = self.gains[feature], reason == reasons.KEPT
+        return Decision(features[feature].name, conditioning, len(partition), gain, kept, reason)
 
-    @property
-    def _spare_partitions(self) -> float:
-        return self.limits.max_partitions - len(self.gains)
-
-    def _sites(self) -> list[Site]:
-        """Every split that the limits allow now."""
-        sites, may_add_pair = [], self._spare_interactions >= 1
-        for feature in self.open:
-            partition = self.fit.design.terms[feature].partition
-            if feature in self.gains:
-                others = self.limits.conditioning if may_add_pair else partition.conditioning
-            else:
-                others = (
-                    self._partners(feature) if may_add_pair and self._spare_partitions >= 1 else []
-                )
-            leaves = [leaf for leaf in partition.leaves if len(leaf) < self.limits.max_depth]
-            sites += [
-                Site(feature, leaf, other)
-                for leaf in leaves
-                for other in others
-                if other != feature
-            ]
-        return sites
-
-    def _partners(self, feature: int) -> list[int]:
-        return (
-            list(self.limits.conditioning)
-            if self.shortlist is None
-            else self.shortlist.get(feature, [])
-        )
-
-    def _scan_all(self) -> list[Site]:
-        if (
-            len(self.open) * len(self.limits.conditioning) > _SHORTLIST
-            and self._spare_interactions >= 1
-        ):
-            scores = self.screen.pairs(self.fit)
-            np.fill_diagonal(scores, 0)
-            scores = scores[np.ix_(self.open, self.limits.conditioning)]
-            best = np.sort(np.argpartition(-scores, _SHORTLIST, axis=None)[:_SHORTLIST])
-            self.shortlist = {}
-            for row, column in zip(*np.unravel_index(best, scores.shape), strict=True):
-                self.shortlist.setdefault(self.open[row], []).append(
-                    self.limits.conditioning[column]
-                )
-        return self._scan(self._sites())
-
-    def _scan_promising(self) -> list[Site]:
-        sites = self._sites()
-        known = sorted(
-            (site for site in sites if site in self.findings),
-            key=lambda site: self.findings[site].evidence,
-        )
-        stale = set(known[:-_RESCANNED])
-        return self._scan(site for site in sites if site not in stale)
-
-    def _scan(self, sites: Iterable[Site]) -> list[Site]:
-        listed = list(sites)
-        if listed:
-            self.findings.update(self.scanner.scan(self.fit, listed))
-        return listed
-
-    def _decision(self, feature: int, kept: bool, reason: str) -> Decision:
-        partition, names = self.partitions[feature], [each.name for each in self.sample.features]
-        conditioning = tuple(names[index] for index in partition.conditioning)
-        return Decision(
-            names[feature], conditioning, len(partition), self.gains[feature], kept, reason
-        )
-
-    def _runners_up(self) -> list[Decision]:
+    def _runners_up(self) -> Iterator[Decision]:
         """The best first split of the features that got none, and what kept it out."""
-        best: dict[int, Finding] = {}
-        for finding in sorted(self.findings.values(), key=lambda each: -each.evidence):
-            feature = finding.site.feature
-            if feature in self.open and feature not in self.gains and finding.evidence > 0:
-                best.setdefault(feature, finding)
-        sites = self._scan(each.site for each in list(best.values())[:_REJECTIONS_LISTED])
-        full = (
-            reasons.TOO_MANY_PARTITIONS
-            if self._spare_partitions < 1
-            else reasons.TOO_MANY_INTERACTIONS
-        )
-        decisions = []
-        for finding in sorted(
-            map(self.findings.__getitem__, sites), key=lambda each: -each.evidence
-        ):
-            feature, conditioner = (self.sample.features[finding.site[at]].name for at in (0, 2))
+        survey, features = self.survey, self.fit.sample.features
+        best = {}
+        for site, finding in survey.findings.items():
+            if site.feature in survey.open and site.feature not in self.gains and not site.leaf:
+                best[site.feature] = strongest_first([finding, best.get(site.feature, finding)])[0]
+        for finding in survey.scan([each.site for each in strongest_first(list(best.values()))[:_REJECTIONS_LISTED]]):
+            reason = reasons.CHANCE
+            if self._convinces(finding) and survey.spare_interactions < 1:
+                reason = reasons.TOO_MANY_INTERACTIONS
+            elif self._convinces(finding) and survey.spare_partitions < 1:
+                reason = reasons.TOO_MANY_PARTITIONS
+            feature, _, conditioner = finding.site
             gain = max(finding.evidence, 0) * self.fit.noise / self.null_deviance
-            reason = full if self._convinces(finding) else _CHANCE
-            decisions.append(Decision(feature, (conditioner,), 2, gain, False, reason))
-        return decisions
+            yield Decision(features[feature].name, (features[conditioner].name,), 2, gain, False, reason)

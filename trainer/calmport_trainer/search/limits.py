@@ -34,7 +34,10 @@ class Selection:
     chain: Chain | None
 
 
-KEPT = "adds enough R2"
-TOO_LITTLE = "adds less R2 than min_r2_gain asks"
-TOO_MANY_INTERACTIONS = "would exceed max_conditional_interactions"
-TOO_MANY_PARTITIONS = "would exceed max_partitions"
+# The reasons in the selection ledger.
+KEPT = "explains enough to be worth its rules"
+TOO_LITTLE = "explains too little (min_r2_gain)"
+REDUNDANT = "adds nothing to the partitions kept before it"
+CHANCE = "no stronger than noise could produce"
+TOO_MANY_INTERACTIONS = "the limit on interactions was reached (max_conditional_interactions)"
+TOO_MANY_PARTITIONS = "the limit on partitions was reached (max_partitions)"

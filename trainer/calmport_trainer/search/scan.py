@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from calmport.additive import Array, Condition, Ints, Path
+from calmport.additive import Array, Bools, Condition, Ints, Path
 from calmport.batch import Batch
 from calmport_trainer.binning import Bins
 from calmport_trainer.partitions import rows_on
@@ -22,6 +22,7 @@ from calmport_trainer.smoothing.smoother import Smoother
 # Prior variances of the difference, in noise variances of one row.
 _VARIANCES = np.array([[10.0], [1.0], [0.1], [0.01]], dtype=np.float32)
 _OWN_BINS = 32
+_LEVELS_PER_THRESHOLD = 8  # levels, unlike numbers, lose their meaning when they are pooled
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +53,11 @@ class Finding:
     order: Ints
     cut: int
 
+    @property
+    def goes_right(self) -> Bools:
+        """Per slot of the conditioning feature."""
+        return np.argsort(self.order)[self.axis.slot_codes] >= self.cut
+
 
 class Scanner:
     def __init__(
@@ -66,15 +72,28 @@ class Scanner:
     def scan(self, fit: Smoother, sites: Sequence[Site]) -> dict[Site, Finding]:
         """The best split at each site. Sites of one region should be next to each other."""
         trials = [(site, axis) for site in sites for axis in self._conditioning[site.conditioner]]
-        findings = sorted(self._try(fit, trials), key=lambda finding: finding.evidence)
+        findings = sorted(self._try(_moments(fit), trials), key=lambda finding: finding.evidence)
         return {finding.site: finding for finding in findings}
+
+    def confirm(self, fit: Smoother, findings: Sequence[Finding]) -> list[float]:
+        """The findings' evidence if each row is as noisy as its own residual.
+
+        The scan assumes equal noise, so a few wild rows or a noisy corner can impress it.
+        """
+        axes = [self._axis(each.axis.feature, each.goes_right.astype(np.intp)) for each in findings]
+        trials = [(each.site, axis) for each, axis in zip(findings, axes, strict=True)]
+        checks = self._try(_moments(fit, robust=True), trials)
+        return [
+            check.evidence + self._search_cost(check.axis) - self._search_cost(each.axis)
+            for each, check in zip(findings, checks, strict=True)
+        ]
 
     def condition(self, fit: Smoother, finding: Finding) -> Condition:
         """The finding as a rule. Values that its region never met go to the larger side."""
         index, bins = finding.site.conditioner, self._bins[finding.site.conditioner]
         if not bins.feature.is_categorical:
             finding = self._refined(fit, finding)
-        goes_right = np.argsort(finding.order)[finding.axis.slot_codes] >= finding.cut
+        goes_right = finding.goes_right
         counts = np.bincount(bins.slots[self._rows_of(finding.site.leaf)], minlength=bins.n_slots)
         sides = np.where(counts > 0, goes_right, 2 * (counts @ goes_right) > counts.sum())
         missing = bool(sides[bins.n_bins])
@@ -91,12 +110,9 @@ class Scanner:
             return finding
         codes = np.clip(np.arange(len(coarse)), near[0], near[-1]) - near[0]
         codes[-1] = codes[-1] if coarse[-1] else 0
-        return self._try(fit, [(finding.site, self._axis(finding.axis.feature, codes))])[0]
+        return self._try(_moments(fit), [(finding.site, self._axis(finding.axis.feature, codes))])[0]
 
-    def _try(self, fit: Smoother, trials: Sequence[tuple[Site, Axis]]) -> list[Finding]:
-        # One complex number per row lets a single pass sum residuals and curvatures.
-        moments = fit.residuals / np.sqrt(fit.noise * fit.row_curvature)
-        moments = moments + 1j * (fit.free_share / fit.row_curvature) * fit.curvatures
+    def _try(self, moments: Array, trials: Sequence[tuple[Site, Axis]]) -> list[Finding]:
         sums, orders, allowed = [], [], []
         for (feature, leaf), group in groupby(trials, key=lambda trial: trial[0][:2]):
             rows = self._rows_of(leaf)
@@ -104,6 +120,9 @@ class Scanner:
             for _, axis in group:
                 histogram = np.zeros((axis.size, _OWN_BINS), dtype=complex)
                 np.add.at(histogram.ravel(), axis.row_codes[rows] * _OWN_BINS + own, values)
+                if not leaf:  # what all bins share is for the conditioner's own curve to explain
+                    totals = histogram.sum(axis=1, keepdims=True)
+                    histogram.real -= histogram.imag * (totals.real / (totals.imag + 1e-12))
                 orders.append(self._order(axis, histogram))
                 sums.append(histogram[orders[-1]].cumsum(axis=0))
                 on_left = self._code_sizes(leaf, axis)[orders[-1]].cumsum()
@@ -144,6 +163,7 @@ class Scanner:
         """One axis, or for a condition on numbers with gaps, one per side that missing may take."""
         bins = self._bins[feature]
         if bins.feature.is_categorical:
+            size *= 1 if own else _LEVELS_PER_THRESHOLD
             by_size = np.argsort(np.argsort(-bins.counts, kind="stable"))
             return [
                 self._axis(
@@ -171,6 +191,16 @@ class Scanner:
             codes = axis.row_codes[self._rows_of(leaf)]
             self._sizes[leaf, axis] = np.bincount(codes, minlength=axis.size)
         return self._sizes[leaf, axis]
+
+
+def _moments(fit: Smoother, robust: bool = False) -> Array:
+    """Each row's residual and information as one complex number, so that one pass sums both."""
+    moments = np.empty(len(fit.sample), dtype=complex)
+    moments.real = fit.residuals / np.sqrt(fit.noise)
+    moments.imag = fit.free_share * fit.curvatures
+    if robust:
+        moments.imag = np.maximum(moments.real**2, moments.imag / 4)
+    return moments
 
 
 def _evidence(sums: list[Array], unordered: Array, own_sizes: Ints) -> Array:

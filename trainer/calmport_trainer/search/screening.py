@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from calmport.additive import Array, Floats, Ints
+from calmport.additive import Array, Condition, Floats, Ints
 from calmport_trainer.smoothing.smoother import Smoother
 
 _MAX_PAIR_FEATURES = 1000
@@ -18,7 +18,7 @@ class Screen:
     def __init__(self, gam: Smoother) -> None:
         self._rows = slice(None, None, -(-len(gam.sample) // _MAX_ROWS))
         curves = [table[0] for table in gam.design.tables(gam.cells)]
-        bins = [term.bins for term in gam.design.terms]
+        bins = self._bins = [term.bins for term in gam.design.terms]
         spreads = [
             np.cov(curve, fweights=each.counts, ddof=0)
             for curve, each in zip(curves, bins, strict=True)
@@ -46,6 +46,7 @@ class Screen:
         scores = np.zeros((len(fit.design.terms),) * 2)
         by_pair = products.reshape(n_features, n_shapes, n_features, n_shapes).sum(axis=(1, 3))
         scores[np.ix_(self._features, self._features)] = by_pair
+        np.fill_diagonal(scores, 0)
         return scores
 
     def best_triple(
@@ -74,9 +75,11 @@ class Screen:
             best = max(best, (float(scores[first, second]), found[0], found[1], found[2]))
         return best
 
-    def upper_half(self, feature: int) -> Array:
-        """Which slots of a feature are in the upper half of its rows."""
-        return self._ranks[feature] > 0.5
+    def median_split(self, feature: int) -> Condition:
+        bins, upper = self._bins[feature], self._ranks[feature] > 0.5
+        if bins.feature.is_categorical:
+            return Condition(feature, None, frozenset(np.flatnonzero(upper[:-2]).tolist()))
+        return Condition(feature, float(bins.centres[min(upper.argmax(), bins.n_bins - 1)]))
 
     def _standard_residuals(self, fit: Smoother) -> Array:
         residuals = fit.residuals[self._rows]

@@ -1,75 +1,104 @@
 """What curves are expected to look like, before the data speaks.
 
-A curve is a sum of components. Each has a few weights, a basis that spreads them over the
+A curve is a sum of components. Each has a few weights, loadings that spread them over the
 feature's slots, and a tridiagonal penalty whose strength is learned from the data.
 """
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from calmport.additive import Floats, Ints
 from calmport_trainer.binning import Bins
 
-_TREND_KNOTS = 5
+_KNOTS = 5
 # A weak pull toward zero, which leaves a curve's overall level to the intercept.
 _LEVEL_PENALTY = 0.3
-# Levels of a category differ about as much as a quarter of the range of a numeric feature.
+_INTERCEPT_PENALTY = 1e-12
+# Of a category's levels, where a numeric feature's walk has variance 1 from end to end.
 LEVEL_VARIANCE = 0.25
 
 
-@dataclass(frozen=True, eq=False)
-class Component:
-    """Weight `weights[i]` adds to slot `slots[i]`, times `loadings[i]`."""
+class Basis(NamedTuple):
+    """One or more components. Weight `weights[i]` adds to `cells[i]`, times `loadings[i]`."""
 
-    slots: Ints
+    cells: Ints
     weights: Ints
     loadings: Floats
+    next_loadings: Floats  # of the component's next weight, on the same cell
     diagonal: Floats  # of the penalty, one per weight
-    coupling: Floats  # of the penalty, between each weight and the next; the last is 0
+    coupling: Floats  # of the penalty, between each weight and the component's next
+    sizes: Ints  # weights per component
+
+    def repeated(self, first_cells: Ints, signs: Floats) -> "Basis":
+        """The same weights acting on several regions' cells, in each times its sign."""
+        return self._replace(
+            cells=np.add.outer(first_cells, self.cells).ravel(),
+            weights=np.tile(self.weights, len(signs)),
+            loadings=np.outer(signs, self.loadings).ravel(),
+            next_loadings=np.outer(signs, self.next_loadings).ravel(),
+        )
 
 
-def components(bins: Bins) -> list[Component]:
+def stack(bases: Sequence[Basis], first_cells: Sequence[int] | None = None) -> Basis:
+    """All the components, each with weights of its own."""
+    whole = Basis(*map(np.concatenate, zip(*bases, strict=True)))
+    entries = [len(basis.cells) for basis in bases]
+    whole.weights[:] += np.cumsum([0] + [len(basis.diagonal) for basis in bases[:-1]]).repeat(entries)
+    if first_cells is not None:
+        whole.cells[:] += np.repeat(first_cells, entries)
+    return whole
+
+
+def intercept(n_cells: int) -> Basis:
+    return _component(np.arange(n_cells), 0, 1.0, _INTERCEPT_PENALTY)
+
+
+def basis_of(bins: Bins) -> Basis:
     if bins.feature.is_categorical:
         slots = np.arange(bins.n_slots)
-        return [_independent(slots, slots), _independent(slots, np.zeros_like(slots))]
+        return stack([_component(slots, each, 1.0, 1 / LEVEL_VARIANCE) for each in (slots, 0)])
     counts = bins.counts[: bins.n_bins] + 1e-9
     shares, slots = counts / counts.sum(), np.arange(bins.n_bins)
-    found = [Component(slots, slots, np.ones(bins.n_bins), *_random_walk(shares))]
-    if bins.n_bins > _TREND_KNOTS:
-        found.append(_trend(bins.centres, shares))
+    components = [_walk(_component(slots, slots, 1.0), shares)]
+    if bins.n_bins > _KNOTS:
+        # Without these, a steady slope would be paid for at every step of the walk.
+        positions = _positions(bins.centres, shares)
+        components += [_component(slots, 0, positions - shares @ positions), _broken_line(positions)]
     if bins.counts[bins.n_bins]:
-        found.append(_independent(np.array([bins.n_bins]), np.array([0])))
-    return found
+        components.append(_component(np.array([bins.n_bins]), 0, 1.0, 1 / LEVEL_VARIANCE))
+    return stack(components)
 
 
-def _independent(slots: Ints, weights: Ints) -> Component:
-    size = weights.max() + 1
-    penalty = np.full(size, 1 / LEVEL_VARIANCE)
-    return Component(slots, weights, np.ones(len(slots)), penalty, np.zeros(size))
+def _component(cells: Ints, weights: Ints | int, loadings: Floats | float, penalty: float = 1.0) -> Basis:
+    """Weights that are independent of each other."""
+    size, zeros = np.max(weights) + 1, np.zeros(len(cells))
+    penalties = np.full(size, penalty), np.zeros(size)
+    return Basis(cells, weights + 0 * cells, loadings + zeros, zeros, *penalties, np.array([size]))
 
 
-def _random_walk(shares: Floats) -> tuple[Floats, Floats]:
-    """Penalises steps between neighbours. A step may be larger beside a crowded bin."""
-    stiffness = 2 / ((shares[1:] + shares[:-1]) / 2 + 1 / len(shares))
-    diagonal = _LEVEL_PENALTY * shares + np.append(stiffness, 0) + np.append(0, stiffness)
-    return diagonal, np.append(-stiffness, 0)
+def _walk(component: Basis, shares: Floats) -> Basis:
+    """Penalise steps between neighbours instead. A step may be larger beside a crowded bin."""
+    stiffness = np.append(2 / ((shares[1:] + shares[:-1]) / 2 + 1 / len(shares)), 0)
+    diagonal = _LEVEL_PENALTY * shares + stiffness + np.roll(stiffness, 1)
+    return component._replace(diagonal=diagonal, coupling=-stiffness)
 
 
-def _trend(centres: Floats, shares: Floats) -> Component:
-    """A broken line, so that a steady slope is not paid for at every step of the walk."""
-    ranks = np.cumsum(shares) - shares / 2
-    quartiles = np.interp([0.1, 0.9], ranks, centres / 2)
-    # Far outliers are pulled in, or the rest of the values would share one piece of the line.
-    reach = 3 * (quartiles[1] - quartiles[0]) or np.inf
-    values = np.clip(centres / 2, quartiles[0] - reach, quartiles[1] + reach)
+def _positions(centres: Floats, shares: Floats) -> Floats:
+    """Each bin's value, from 0 to 1. Far outliers are pulled in, or the rest would be squeezed."""
+    ranks, centres = np.cumsum(shares), np.clip(centres, -1e300, 1e300)
+    low, high = centres[ranks.searchsorted([0.1, 0.9])]
+    reach = 3 * (high - low) or np.inf
+    values = np.clip(centres, low - reach, high + reach)
     spread = values[-1] - values[0]
-    position = (values - values[0]) / spread if spread > 0 else ranks
-    position *= _TREND_KNOTS - 1
-    knot = np.minimum(position.astype(np.intp), _TREND_KNOTS - 2)
-    return Component(
-        np.tile(np.arange(len(shares)), 2),
-        np.concatenate([knot, knot + 1]),
-        np.concatenate([knot + 1 - position, position - knot]),
-        *_random_walk(np.full(_TREND_KNOTS, 1 / _TREND_KNOTS)),
-    )
+    return (values - values[0]) / spread if spread > 0 else ranks
+
+
+def _broken_line(positions: Floats) -> Basis:
+    places = positions * (_KNOTS - 1)
+    knots = np.minimum(places.astype(np.intp), _KNOTS - 2)
+    slots, beyond = np.arange(len(places)), places - knots
+    line = _component(np.tile(slots, 2), np.append(knots, knots + 1), np.append(1 - beyond, beyond))
+    line.next_loadings[: len(slots)] = beyond
+    return _walk(line, np.full(_KNOTS, 1 / _KNOTS))

@@ -1,20 +1,19 @@
-"""Penalised Newton steps for all curves at once, with each penalty's strength learned."""
+"""Penalised Newton steps for all curves at once."""
 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg.lapack import dptsv, dpttrf, dpttrs
+from scipy.linalg.lapack import dpttrf, dpttrs
 
 from calmport.additive import Floats
 from calmport_trainer.sample import Sample
 from calmport_trainer.smoothing.design import Design
+from calmport_trainer.smoothing.strengths import STRENGTHS, Bands, best_strengths, times_tridiagonal
 
-# Candidate strengths, in rows' worth of curvature. The last flattens a component.
-_STRENGTHS = 10.0 ** np.array([*np.arange(-3.5, 4.1, 0.5), 5, 6, 8])
-_FIRST_STRENGTH = 1.0
 # Conjugate gradients stop once a step could gain less than this many noise variances.
 _TOLERANCE = 0.02
 _LEAST_FREE_SHARE = 0.2
+_LARGE_SCORE = 8.0  # under a link, a curve that spans more than this is implausible
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,28 +25,39 @@ class Anchor:
 
 
 class Smoother:
-    """The state of a fit. `start` lends the weights and strengths of the components it shares."""
+    """A fit in progress. Residuals and curvatures are scaled so that an average row's is 1."""
 
-    def __init__(self, sample: Sample, design: Design, start: "Smoother | None" = None) -> None:
+    def __init__(self, sample: Sample, design: Design) -> None:
         self.sample, self.design = sample, design
         self.weights = np.zeros(len(design.diagonal))
-        self.strengths = np.full(len(design.keys), _FIRST_STRENGTH)
-        self.degrees_of_freedom: float = start.degrees_of_freedom if start else 0.0
-        if start is None:
-            self.weights[0] = sample.best_shift(np.zeros(len(sample)))
-        else:
-            self._inherit(start)
-        self._move_to(design.cells_to_rows @ self.cells)
-        self.row_curvature: float = start.row_curvature if start else self.curvatures.mean()
+        self.weights[0] = sample.best_shift(np.zeros(len(sample)))
+        # Tuning escapes from too rough a start, but not from one that has memorised the rows.
+        self._first_strength = max(1.0, 100 * len(design.terms) ** 2 / len(sample))
+        self.strengths = np.full(len(design.sizes), self._first_strength)
+        self.degrees_of_freedom = 0.0
+        scores = np.full(len(sample), self.weights[0])
+        self._unit = float(sample.derivatives(scores)[1].mean())
+        self._move_to(scores, new_design=True)
         # Keeps rounding errors from passing for signal when the target has no noise at all.
-        rounding = (1e-13 * self.weights[0]) ** 2 * self.row_curvature + 1e-200
-        self._least_noise: float = (
-            start._least_noise if start else 1e-8 * self._dispersion + rounding
-        )
+        self._least_noise = 1e-8 * self._dispersion + (1e-13 * self.weights[0]) ** 2 + 1e-200
+
+    def redesign(self, design: Design) -> None:
+        """Go on with other partitions, keeping the curves that the two designs share."""
+        known = {name: (self.strengths[a], self.weights[b]) for name, a, b in self.design.curves()}
+        self.design, self.weights = design, np.zeros(len(design.diagonal))
+        self.strengths = np.full(len(design.sizes), self._first_strength)
+        for name, components, weights in design.curves():
+            if name in known:
+                self.strengths[components], self.weights[weights] = known[name]
+        self._move_to(design.cells_to_rows @ self.cells, new_design=True)
 
     @property
     def cells(self) -> Floats:
         return np.asarray(self.design.weights_to_cells @ self.weights)
+
+    @property
+    def deviance(self) -> float:
+        return self.sample.deviance(self.scores) / self._unit
 
     @property
     def free_share(self) -> float:
@@ -59,64 +69,52 @@ class Smoother:
         """The variance of a residual per unit of its curvature."""
         if self.sample.loss.link == "logit":
             # Known, not estimated: an estimate would shrink to zero on separable classes.
-            weights = self.sample.weights
-            return float(weights @ self.curvatures / self.curvatures.sum())
-        return max(self._dispersion / self.free_share, self._least_noise)
+            return float(self.sample.weights @ self.curvatures / self.curvatures.sum()) / self._unit
+        return float(max(self._dispersion / self.free_share, self._least_noise))
 
-    def settle(self, rounds: int, iterations: int) -> None:
+    def settle(self, rounds: int, iterations: int, anchor: Anchor | None = None) -> None:
         for _ in range(rounds):
-            self.tune()
-            self.step(iterations)
-
-    def tune(self) -> None:
-        """Give each component the strength with the highest marginal likelihood.
-
-        The other components are held still. They could absorb part of what this one explains,
-        so its information is discounted; without that, small tables are badly oversmoothed.
-        """
-        design = self.design
-        diagonal, coupling = (self.free_share * band for band in self._information)
-        evidence = self._gradient + _times_tridiagonal(diagonal, coupling, self.weights)
-        fits, complexities = np.empty((2, len(_STRENGTHS), len(design.keys)))
-        for index, strength in enumerate(_STRENGTHS * self.row_curvature):
-            pivots, _, solution, _ = dptsv(
-                diagonal + strength * design.diagonal,
-                coupling + strength * design.coupling,
-                evidence,
-            )
-            fits[index] = np.add.reduceat(solution * evidence, design.starts)
-            complexities[index] = np.add.reduceat(np.log(pivots / strength), design.starts)
-        best = (fits / self.noise - complexities).argmax(axis=0)
-        self.strengths = _STRENGTHS[best]
-        freedoms = -np.gradient(complexities, np.log(_STRENGTHS), axis=0)
-        self.degrees_of_freedom = float(freedoms[best, np.arange(len(best))].sum())
+            self._tune()
+            self.step(iterations, anchor)
 
     def step(self, iterations: int, anchor: Anchor | None = None) -> None:
         """One Newton step, solved by at most `iterations` of conjugate gradients."""
         design = self.design
-        strengths = np.repeat(self.strengths * self.row_curvature, design.sizes)
+        strengths = np.repeat(self.strengths, design.sizes)
         penalty = strengths * design.diagonal, strengths[:-1] * design.coupling
         change, score_change = self._newton_direction(penalty, iterations, anchor)
 
         def objective(length: float) -> float:
             weights = self.weights + length * change
-            value = self.sample.deviance(self.scores + length * score_change)
+            value = self.sample.deviance(self.scores + length * score_change) / self._unit
             if anchor is not None:
                 value += anchor.pull @ (design.weights_to_cells @ weights - anchor.target) ** 2
-            return float(value + weights @ _times_tridiagonal(*penalty, weights))
+            return float(value + weights @ times_tridiagonal(penalty, weights))
 
         length = 1.0
-        if self.sample.loss.link != "identity":  # there a full step can overshoot
+        # Under a link a long step can overshoot; one that moves no score by 0.5 cannot.
+        if self.sample.loss.link != "identity" and not abs(score_change).max() < 0.5:
             before = objective(0.0)
             length = next((0.5**k for k in range(30) if objective(0.5**k) <= before), 0.0)
         self.weights += length * change
         self._move_to(self.scores + length * score_change)
 
-    def _newton_direction(
-        self, penalty: tuple[Floats, Floats], iterations: int, anchor: Anchor | None
-    ) -> tuple[Floats, Floats]:
+    def _tune(self) -> None:
+        # The other curves could absorb part of what a component explains. Without this
+        # discount of its information, small tables are badly oversmoothed.
+        information = self.free_share * self._information[0], self.free_share * self._information[1]
+        evidence = self._gradient + times_tridiagonal(information, self.weights)
+        costs = np.zeros((len(STRENGTHS), len(self.strengths)))
+        # With many features for the rows, most are expected to do nothing.
+        costs[:-1, 1:] = 2 * np.log1p(10 * len(self.design.terms) / len(self.sample))
+        if self.sample.loss.link != "identity":  # or separable classes would run away
+            costs[:, 1:] += self.noise / STRENGTHS[:, None] / _LARGE_SCORE**2
+        self.strengths, self.degrees_of_freedom = best_strengths(self.design, information, evidence, self.noise, costs)
+        self.strengths[0] = 1.0
+
+    def _newton_direction(self, penalty: Bands, iterations: int, anchor: Anchor | None) -> tuple[Floats, Floats]:
         design, information = self.design, self._information
-        remainder = self._gradient - _times_tridiagonal(*penalty, self.weights)
+        remainder = self._gradient - times_tridiagonal(penalty, self.weights)
         if anchor is not None:
             remainder += design.cells_to_weights @ (anchor.pull * (anchor.target - self.cells))
             information = design.information(self.cell_curvatures + anchor.pull)
@@ -132,7 +130,7 @@ class Smoother:
             pushback = design.rows_to_cells @ (rows * self.curvatures)
             if anchor is not None:
                 pushback += anchor.pull * cells
-            response = design.cells_to_weights @ pushback + _times_tridiagonal(*penalty, direction)
+            response = design.cells_to_weights @ pushback + times_tridiagonal(penalty, direction)
             length = promise / (direction @ response)
             change += length * direction
             score_change += length * rows
@@ -142,31 +140,12 @@ class Smoother:
             direction = preconditioned + promise / previous * direction
         return change, score_change
 
-    def _move_to(self, scores: Floats) -> None:
-        design = self.design
-        first_visit = not hasattr(self, "scores")
-        self.scores = scores
-        self.residuals, self.curvatures = self.sample.derivatives(scores)
+    def _move_to(self, scores: Floats, new_design: bool = False) -> None:
+        design, self.scores = self.design, scores
+        residuals, curvatures = self.sample.derivatives(scores)
+        self.residuals, self.curvatures = residuals / self._unit, curvatures / self._unit
+        self._dispersion = float(self.residuals @ self.residuals / self.curvatures.sum())
         self._gradient: Floats = design.cells_to_weights @ (design.rows_to_cells @ self.residuals)
-        if first_visit or self.sample.loss.link != "identity":
+        if new_design or self.sample.loss.link != "identity":
             self.cell_curvatures: Floats = design.rows_to_cells @ self.curvatures
             self._information = design.information(self.cell_curvatures)
-
-    @property
-    def _dispersion(self) -> float:
-        return float(self.residuals @ self.residuals / self.curvatures.sum())
-
-    def _inherit(self, start: "Smoother") -> None:
-        earlier = {key: index for index, key in enumerate(start.design.keys)}
-        for index, key in enumerate(self.design.keys):
-            if key in earlier:
-                size, source = self.design.sizes[index], start.design.starts[earlier[key]]
-                self.weights[self.design.starts[index] :][:size] = start.weights[source:][:size]
-                self.strengths[index] = start.strengths[earlier[key]]
-
-
-def _times_tridiagonal(diagonal: Floats, coupling: Floats, vector: Floats) -> Floats:
-    product = diagonal * vector
-    product[:-1] += coupling * vector[1:]
-    product[1:] += coupling * vector[:-1]
-    return product

@@ -1,0 +1,77 @@
+"""Which splits the limits allow, and the best one known at each such site."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from calmport_trainer.partitions import Partition
+from calmport_trainer.search.limits import Limits
+from calmport_trainer.search.scan import Finding, Scanner, Site
+from calmport_trainer.search.screening import Screen
+from calmport_trainer.smoothing.smoother import Smoother
+
+_SHORTLIST = 200  # first splits that are scanned, when there are more pairs than this
+_RESCANNED = 12  # between full scans, only the sites that looked best are looked at again
+
+
+class Survey:
+    def __init__(self, fit: Smoother, scanner: Scanner, limits: Limits) -> None:
+        self.fit, self.scanner, self.limits = fit, scanner, limits
+        self.screen = Screen(fit)
+        self.open = list(limits.partitioned)  # the features that may still be split
+        self.findings: dict[Site, Finding] = {}
+        self._partners: dict[int, Sequence[int]] = dict.fromkeys(self.open, limits.conditioning)
+
+    @property
+    def partitions(self) -> list[Partition]:
+        return [term.partition for term in self.fit.design.terms]
+
+    @property
+    def spare_interactions(self) -> float:
+        return self.limits.max_interactions - sum(len(each.conditioning) for each in self.partitions)
+
+    @property
+    def spare_partitions(self) -> float:
+        return self.limits.max_partitions - sum(len(each) > 1 for each in self.partitions)
+
+    def scan_all(self) -> list[Finding]:
+        if len(self.open) * len(self.limits.conditioning) > _SHORTLIST and self.spare_interactions:
+            self._shortlist()
+        return self.scan(self._sites())
+
+    def scan_promising(self) -> list[Finding]:
+        sites = self._sites()
+        known = [self.findings[site] for site in sites if site in self.findings]
+        stale = {each.site for each in strongest_first(known)[_RESCANNED:]}
+        return self.scan([site for site in sites if site not in stale])
+
+    def scan(self, sites: Sequence[Site]) -> list[Finding]:
+        """Fresh findings, the strongest first."""
+        found = self.scanner.scan(self.fit, sites) if sites else {}
+        self.findings.update(found)
+        return strongest_first(list(found.values()))
+
+    def _sites(self) -> list[Site]:
+        sites, partitions, limits = [], self.partitions, self.limits
+        may_add_pair = self.spare_interactions >= 1
+        may_add_partition = may_add_pair and self.spare_partitions >= 1
+        for feature in self.open:
+            partition = partitions[feature]
+            if len(partition) > 1:
+                others = limits.conditioning if may_add_pair else partition.conditioning
+            else:
+                others = self._partners[feature] if may_add_partition else []
+            leaves = [leaf for leaf in partition.leaves if len(leaf) < limits.max_depth]
+            sites += [Site(feature, leaf, other) for leaf in leaves for other in others if other != feature]
+        return sites
+
+    def _shortlist(self) -> None:
+        conditioning = np.array(self.limits.conditioning)
+        scores = self.screen.pairs(self.fit)[np.ix_(self.open, conditioning)]
+        chosen = np.zeros(scores.shape, dtype=bool)
+        chosen.flat[np.argpartition(-scores, _SHORTLIST, axis=None)[:_SHORTLIST]] = True
+        self._partners = {feature: conditioning[row].tolist() for feature, row in zip(self.open, chosen, strict=True)}
+
+
+def strongest_first(findings: list[Finding]) -> list[Finding]:
+    return sorted(findings, key=lambda finding: -finding.evidence)
