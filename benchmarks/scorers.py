@@ -13,7 +13,8 @@ import numpy as np
 from benchmarks import datasets, peers
 from benchmarks.timing import best_time, duration, print_table, timed
 from calmport_templates import compile_native, export, generate
-from calmport_templates.toolchains import c_compiler, run as execute
+from calmport_templates.toolchains import c_compiler
+from calmport_templates.toolchains import run as execute
 from calmport_templates.verification import databases, servers
 
 SIZES = [1, 10, 100, 10_000, 1_000_000]
@@ -67,7 +68,9 @@ def batches(native, bike, mapie):
     rows = []
     for work, name, theirs, method, target in contests:
         ours = per_row(method)
-        rows.append([work, name, duration(theirs), duration(ours), ratio(theirs, ours), f"{target}×"])
+        rows.append(
+            [work, name, duration(theirs), duration(ours), ratio(theirs, ours), f"{target}×"]
+        )
     header = ["work", "peer", "peer's", "native", "ratio", "target"]
     print_table("Native code, per row of a million-row DataFrame", header, rows)
 

@@ -130,7 +130,9 @@ def _build(model: Model, path: Path) -> None:
     source = render(model, "c", "native.c.jinja", {}, column_types=list(_C_TYPES.values()))
     with tempfile.TemporaryDirectory(prefix="calmport-") as scratch:
         Path(scratch, "model.c").write_bytes(source.encode())
-        toolchains.run([*compiler, *_FLAGS, *_LIBRARY_FLAGS, "model.c", "-o", path.name, "-lm"], cwd=scratch)
+        toolchains.run(
+            [*compiler, *_FLAGS, *_LIBRARY_FLAGS, "model.c", "-o", path.name, "-lm"], cwd=scratch
+        )
         try:
             with replacing(path) as file:
                 file.write(Path(scratch, path.name).read_bytes())

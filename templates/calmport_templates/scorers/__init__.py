@@ -56,6 +56,8 @@ def export(model: Model, target: str, path: PathLike, **options: Any) -> list[Pa
     earlier files as they were.
     """
     paths = files_of(target, path)
+    if target == "c" and paths[0].suffix == ".h":
+        raise InputError(f"name the source, {paths[0].stem}.c; its header is written beside it")
     if paths[0].suffix.lower() == ".java" and target == "java":
         if options.setdefault("name", paths[0].stem) != paths[0].stem:
             raise InputError(f"Java needs class {options['name']} in {options['name']}.java")

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from calmport import InputError
-from calmport.features import Feature, spell_number
+from calmport.features import Feature, as_text
 from calmport.ledger import Label
 from calmport.order_statistic import check_alpha, drop_schedule, rank
 from calmport_templates.scorers.dialects import DIALECTS, Dialect
@@ -53,9 +53,7 @@ def prepare(
 
 
 def spell_label(label: Label) -> str:
-    if isinstance(label, bool):
-        return str(label).lower()
-    return spell_number(label) if isinstance(label, float) else str(label)
+    return str(as_text(label, "classes"))
 
 
 def result_columns(plan: Plan, ledger: bool) -> list[str]:

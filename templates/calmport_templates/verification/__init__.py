@@ -132,7 +132,8 @@ def _origin(model: Model, source: str, path: PathLike) -> tuple[str, dict[str, A
 def _verify_file(model: Model, rows: list[Row]) -> Verdict:
     reloaded = calmport.loads(model.to_json())
     batch = reloaded.read(rows)
-    columns = {"score": reloaded.decision_function(batch), "lines": reloaded.contributions(batch)}
+    columns: dict[str, Any] = {"score": reloaded.decision_function(batch)}
+    columns["lines"] = reloaded.contributions(batch)
     if model.calibration is not None:
         calibrated = reloaded.predict_set if model.classes else reloaded.predict_interval
         columns["set" if model.classes else "interval"] = calibrated(batch)

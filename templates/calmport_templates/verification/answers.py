@@ -66,7 +66,7 @@ def _largest_fold_predictions(model: Model, rows: list[Row]) -> list[float]:
 
 def _answer(ledger: Ledger, largest: float) -> dict[str, Any]:
     details = ledger.to_dict()
-    answer = {
+    answer: dict[str, Any] = {
         "prediction": ledger.prediction,
         "score": ledger.score,
         "unseen": [line.feature for line in ledger.lines if line.status == "unseen"],
@@ -124,10 +124,10 @@ def mismatches(expected: Any, actual: Any, place: str = "") -> Iterator[tuple[st
             yield place, expected.value, actual
     elif isinstance(expected, dict) and isinstance(actual, dict):
         for key in {**expected, **actual}:
-            sides = (side.get(key, "(nothing)") for side in (expected, actual))
-            yield from mismatches(*sides, f"{place}.{key}" if place else key)
+            ours, theirs = (side.get(key, "(nothing)") for side in (expected, actual))
+            yield from mismatches(ours, theirs, f"{place}.{key}" if place else key)
     elif isinstance(expected, list) and isinstance(actual, list) and len(expected) == len(actual):
-        for index, pair in enumerate(zip(expected, actual, strict=True)):
-            yield from mismatches(*pair, f"{place}[{index}]")
+        for index, (ours, theirs) in enumerate(zip(expected, actual, strict=True)):
+            yield from mismatches(ours, theirs, f"{place}[{index}]")
     else:
         yield place, expected, actual

@@ -47,7 +47,9 @@ def execute(
         output = _EXECUTORS[target](job)
     try:
         # JavaScript and C print some doubles as whole numbers that are close, not equal, to them.
-        return [json.loads(line, parse_int=float, parse_constant=str) for line in output.splitlines()]
+        return [
+            json.loads(line, parse_int=float, parse_constant=str) for line in output.splitlines()
+        ]
     except ValueError as error:
         raise ToolchainError(f"the scorer printed something of its own: {error}") from None
 
@@ -95,7 +97,7 @@ def _words(job: Job) -> bytes:
             return f"t{cell.encode().hex()} "
         return "m " if cell is None else f"n{json.dumps(cell)} "
 
-    names = job.model.feature_names + ([] if job.model.exposure is None else [job.model.exposure])
+    names = job.model.input_names
     words = [word(name) for name in names]
     for row, alpha in job.cases:
         words += [word(alpha or 0.0), *(word(row[name]) if name in row else "a " for name in names)]

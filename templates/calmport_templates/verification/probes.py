@@ -13,7 +13,7 @@ from calmport.features import Feature
 
 Row = dict[str, Any]
 
-_FEWEST_ROWS = 64
+_FEWEST_ROWS = 200
 _EXPOSURES = (1.0, 0.25, 0.0, 1234.5678)
 
 
@@ -70,12 +70,15 @@ def probing_alphas(model: Model, count: int) -> list[float]:
     return list(np.where(usable, others, model.calibration.alpha).tolist())
 
 
+def _with_neighbours(values: Floats) -> Floats:
+    with np.errstate(over="ignore"):
+        return np.sort([np.nextafter(values, -inf), values, np.nextafter(values, inf)], axis=None)
+
+
 def _pool(feature: Feature, cuts: Floats) -> _Pool:
     cells: list[Any]
     if feature.levels is None:
-        with np.errstate(over="ignore"):
-            near = np.concatenate([np.nextafter(cuts, -inf), cuts, np.nextafter(cuts, inf)])
-        cells = [*near.tolist(), -inf, inf, -0.0, nan, None]
+        cells = [*_with_neighbours(cuts).tolist(), -inf, inf, -0.0, nan, None]
         return _Pool(feature, cells, np.array(cells, dtype=np.float64))
     if feature.takes_text:
         respelled = [f" {str(level).swapcase()}  " for level in feature.levels]
@@ -83,8 +86,7 @@ def _pool(feature: Feature, cuts: Floats) -> _Pool:
         cells = [*feature.levels, *respelled, f"{longest}\t", f"{longest}+", "", None]
     else:
         levels = np.array(feature.levels, dtype=np.float64)
-        with np.errstate(over="ignore"):
-            cells = [*levels.tolist(), *np.nextafter(levels, inf).tolist(), -inf, -0.0, nan, None]
+        cells = [*_with_neighbours(levels).tolist(), -inf, -0.0, nan, None]
     return _Pool(feature, cells, np.array([float(feature.level_slot(cell)) for cell in cells]))
 
 
@@ -109,7 +111,7 @@ class _Table:
         self._meet(allowed, index, self.pools[index].slots(term.cuts))
         for feature in allowed:
             limits = [each.threshold or 0.0 for each, _ in path if each.feature == feature]
-            borders = np.sort([*limits, *np.nextafter(limits, inf), *np.nextafter(limits, -inf)])
+            borders = _with_neighbours(np.array(limits))
             self._meet(allowed, feature, self.pools[feature].slots(borders))
 
     def _meet(self, allowed: dict[int, Bools], feature: int, kinds: Ints) -> None:
