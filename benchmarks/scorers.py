@@ -156,13 +156,17 @@ def numbers(command, scratch):
     return [float(word) for word in execute(command, cwd=scratch).split()]
 
 
-def queries(model, bike, mapie):
+def quiet_duckdb():
     import duckdb
 
+    return duckdb.connect().execute("SET enable_progress_bar = false")
+
+
+def queries(model, bike, mapie):
     engines = {
-        "duckdb": (duckdb.connect, 100_000),
+        "duckdb": (quiet_duckdb, 100_000),
         "postgres": (servers.postgres, 10_000),
-        "sqlite": (lambda: sqlite3.connect(":memory:"), 10_000),
+        "sqlite": (lambda: sqlite3.connect(":memory:"), 5_000),
     }
     rows, loads = [], {}
     for dialect, (connect, size) in engines.items():

@@ -1,3 +1,6 @@
+from collections.abc import Iterable, Mapping
+from typing import Any
+
 import click
 
 import calmport
@@ -23,11 +26,12 @@ def command(
     from calmport_templates import verify
 
     model = calmport.load(model_path)
-    rows = []
+    rows: Iterable[Mapping[str, Any]] = ()
     if data_path is not None:
         from calmport_cli.tables.for_model import read_rows
 
-        rows = read_rows(data_path, model, layout).X.to_pylist()
+        parts = read_rows(data_path, model, layout).X.to_batches(10_000)
+        rows = (row for part in parts for row in part.to_pylist())
     verdict = verify(model, scorer_path, rows)
     show(f"model {model.content_hash}\n{verdict}")
     if not verdict.ok:

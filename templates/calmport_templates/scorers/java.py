@@ -63,7 +63,7 @@ def _is_identifier(word: str) -> bool:
 
 def prepare(plan: Plan, name: str, package: str | None) -> dict[str, Any]:
     if not _is_identifier(name):
-        raise InputError(f"{name!r} cannot be the name of a Java class")
+        raise InputError(f"{name!r} cannot be the name of a Java class; use letters and digits")
     if name in _TAKEN_CLASS_NAMES.split():
         raise InputError(f"the scorer has another use for the class name {name!r}; choose another")
     if package is not None and not all(map(_is_identifier, package.split("."))):

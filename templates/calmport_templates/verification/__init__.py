@@ -4,7 +4,8 @@ import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import repeat
+from functools import partial
+from itertools import chain, islice, repeat
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,6 @@ import numpy as np
 import calmport
 from calmport import InputError, Model
 from calmport.atomic import PathLike
-from calmport.ledger import read_cell
 from calmport_templates.scorers.dialects import DIALECTS
 from calmport_templates.scorers.targets import TARGETS
 from calmport_templates.toolchains import ToolchainError
@@ -21,6 +21,7 @@ from calmport_templates.verification import databases, executors
 from calmport_templates.verification.answers import Case, as_columns, expected_answers, mismatches
 from calmport_templates.verification.probes import Row, probing_alphas, probing_rows
 
+_ROWS_AT_ONCE = 20_000  # each row's ledger is held twice
 _HEADER = re.compile(r"^(?:#|//|--) Model: (\w+)\r?\n(?:#|//|--) Export: (\{.*\})\r?$", re.M)
 
 
@@ -72,33 +73,27 @@ def verify(
     `rows` are added to those derived from the model. With no scorer, the model is compared with
     itself as saved and read again: in a batch, and row by row.
     """
-    probes = [*probing_rows(model), *(_plain(model, row) for row in rows)]
-    if scorer is None:
-        return _verify_file(model, probes)
-    source = Path(scorer).read_bytes().decode(errors="replace")
-    target, options = _origin(model, source, scorer)
-    if target == "sql":
-        cases = [Case(row, options.get("alpha")) for row in probes]
-        actual = databases.query(model, source, options, probes)
-        expected = [
-            as_columns(model, answer, options.get("ledger", False))
-            for answer in expected_answers(model, cases)
-        ]
-        dialect = DIALECTS[options["dialect"]]
-        if dialect.name == "postgres":  # it shortens long names
-            expected = [{dialect.column_key(k): v for k, v in row.items()} for row in expected]
-        return _compare(f"sql ({dialect.name})", cases, expected, actual)
-    lacking = dict(list(probes[0].items())[1:])
-    alphas = probing_alphas(model, len(probes) + 1) if model.calibration else repeat(None)
-    cases = list(map(Case, [*probes, lacking], alphas))
-    actual = executors.execute(model, source, target, options, cases, c_flags)
-    return _compare(target, cases, expected_answers(model, cases), actual)
+    subject, check = "the model file", partial(_check_file, model)
+    if scorer is not None:
+        source = Path(scorer).read_bytes().decode(errors="replace")
+        subject, options = _origin(model, source, scorer)
+        if subject == "sql":
+            subject = f"sql ({options['dialect']})"
+            check = partial(_check_query, model, source, options)
+        else:
+            check = partial(_check_program, model, source, subject, options, c_flags)
+    waiting = chain(probing_rows(model), (_plain(model, row) for row in rows))
+    count, differences = 0, []
+    while part := list(islice(waiting, _ROWS_AT_ONCE)):
+        count += len(part)
+        differences += check(part)
+    return Verdict(subject, count, differences)
 
 
 def _plain(model: Model, row: Mapping[str, Any]) -> Row:
     """A user's row as text, floats and None. A bad one is refused here, as the runtime would."""
     ledger = model.ledger(row)
-    cells = {each.name: read_cell(each, row[each.name])[0] for each in model.features}
+    cells = {line.feature: line.value for line in ledger.lines}
     return cells if model.exposure is None else {**cells, model.exposure: ledger.exposure}
 
 
@@ -129,7 +124,36 @@ def _origin(model: Model, source: str, path: PathLike) -> tuple[str, dict[str, A
     return target, options
 
 
-def _verify_file(model: Model, rows: list[Row]) -> Verdict:
+def _check_program(
+    model: Model,
+    source: str,
+    target: str,
+    options: dict[str, Any],
+    c_flags: Sequence[str],
+    rows: list[Row],
+) -> list[Difference]:
+    alphas = probing_alphas(model, len(rows)) if model.calibration else repeat(None)
+    cases = list(map(Case, rows, alphas))
+    lacking_a_feature = dict(list(rows[0].items())[1:])
+    cases.append(Case(lacking_a_feature, cases[0].alpha))
+    actual = executors.execute(model, source, target, options, cases, c_flags)
+    return _compare(cases, expected_answers(model, cases), actual)
+
+
+def _check_query(
+    model: Model, source: str, options: dict[str, Any], rows: list[Row]
+) -> list[Difference]:
+    cases = [Case(row, options.get("alpha")) for row in rows]
+    actual = databases.query(model, source, options, rows)
+    answers = expected_answers(model, cases)
+    expected = [as_columns(model, answer, options.get("ledger", False)) for answer in answers]
+    if options["dialect"] == "postgres":
+        shortened = DIALECTS["postgres"].column_key
+        expected = [{shortened(name): value for name, value in row.items()} for row in expected]
+    return _compare(cases, expected, actual)
+
+
+def _check_file(model: Model, rows: list[Row]) -> list[Difference]:
     reloaded = calmport.loads(model.to_json())
     batch = reloaded.read(rows)
     columns: dict[str, Any] = {"score": reloaded.decision_function(batch)}
@@ -151,14 +175,14 @@ def _verify_file(model: Model, rows: list[Row]) -> Verdict:
         if ledger.prediction_set is not None:
             answer["set"] = [label in ledger.prediction_set for label in model.classes or ()]
         expected.append(answer)
-    return _compare("the model file", [Case(row, None) for row in rows], expected, actual)
+    return _compare([Case(row, None) for row in rows], expected, actual)
 
 
-def _compare(subject: str, cases: list[Case], expected: list[Any], actual: list[Any]) -> Verdict:
+def _compare(cases: list[Case], expected: list[Any], actual: list[Any]) -> list[Difference]:
     if len(actual) != len(cases):
         raise ToolchainError(f"the scorer gave {len(actual):,} answers for {len(cases):,} rows")
     differences = []
     for case, *answers in zip(cases, expected, actual, strict=True):
         if first := next(mismatches(*answers), None):
             differences.append(Difference(*case, *first))
-    return Verdict(subject, len(cases), differences)
+    return differences
