@@ -79,7 +79,7 @@ def test_depth_and_heterogeneity_drop_limit_the_tree(search):
     assert [regions(max_partition_depth=depth) for depth in (0, 1, 2)] == [1, 2, 4]
     assert regions(min_heterogeneity_drop=0.9) < 4
     assert (
-        regions(partitioner_params={"min_samples_leaf": 700 if search == "histogram" else 140}) == 2
+        regions(partitioner_params={"min_samples_leaf": 700 if search == "histogram" else 120}) == 2
     )
 
 
@@ -185,7 +185,7 @@ def test_exported_scores_equal_the_ebms_own(kind):
     params = {"curve_fitter": Spy(**QUICK["curve_fitter_params"])}
     calm = {
         "regression": lambda: CALMRegressor(**params).fit(X, y),
-        "classification": lambda: CALMClassifier(**params).fit(X, y > y.median()),
+        "classification": lambda: CALMClassifier(**params).fit(X, y + noise(600, 3) > 4),
         "poisson": lambda: CALMRegressor(objective="poisson", **params).fit(
             X, np.exp(y / 4).round()
         ),

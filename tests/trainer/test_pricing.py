@@ -42,7 +42,7 @@ def test_a_portfolios_factors_and_total_are_recovered():
 @pytest.mark.parametrize("route", ["default", "reference"])
 @pytest.mark.parametrize("objective", ["poisson", "gamma", "tweedie"])
 def test_each_objective_finds_the_mean(objective, route):
-    X, claims, rates = portfolio(4000)
+    X, _, rates = portfolio(4000)
     rng = np.random.default_rng(1)
     y = {
         "poisson": rng.poisson(20 * rates * X.years),

@@ -91,7 +91,7 @@ def test_any_two_labels_with_either_as_positive(labels, positive):
     target = np.array(labels)[(y > y.median()).astype(int)]
     calm = CALMClassifier(positive=labels[positive]).fit(X, target)
     assert tuple(calm.classes_) == labels
-    assert calm.score(X, target) > 0.9
+    assert (calm.predict(X) == target).mean() > 0.9
     assert (calm.classes_[calm.predict_proba(X).argmax(axis=1)] == calm.predict(X)).all()
     model = calmport.loads(calm.model_.to_json())
     assert model.classes[1] == labels[positive]

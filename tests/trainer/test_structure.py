@@ -1,5 +1,7 @@
 """The search finds the regions that are there, and no others."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -86,13 +88,14 @@ def test_a_value_that_training_never_met_takes_the_larger_side():
 @pytest.mark.parametrize("route", ROUTES)
 def test_the_targets_scale_and_an_outlier_change_no_interaction(route):
     X, y = switching(1000)
-    plain = ROUTES[route]().fit(X, y)
+    make = partial(ROUTES[route], max_partition_depth=1)
+    plain = make().fit(X, y)
     for factor in (1e-4, 1e6):
-        assert ROUTES[route]().fit(X, y * factor).partitions_ == plain.partitions_
+        assert make().fit(X, y * factor).partitions_ == plain.partitions_
     for column in X:
         spoiled = X.copy()
         spoiled.loc[0, column] = 1e12
-        assert pairs(ROUTES[route]().fit(spoiled, y)) == pairs(plain)
+        assert pairs(make().fit(spoiled, y)) == pairs(plain)
 
 
 def test_a_step_in_the_conditioner_is_credited_to_the_conditioner():

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from calmport import Model
+from calmport import InputError, Model
 from calmport.additive import Floats, Ints
 from calmport.calibration import Scale
 from calmport_trainer.assembly import without_counts
@@ -59,7 +59,12 @@ def _fit_scale(learner: Learner, estimator: Any, train: Ints, groups: Ints | Non
         predictions = learner.predict(estimator, train)
     else:
         predictions, own_groups = np.empty(len(train)), None if groups is None else groups[train]
-        for inner, unseen in deal(_INNER_FOLDS, len(train), None, own_groups, True, 0):
+        n_units = len(train if own_groups is None else np.unique(own_groups))
+        if n_units < 2:
+            raise InputError("adaptive intervals need 2 rows or groups to train each fold on")
+        for inner, unseen in deal(
+            min(_INNER_FOLDS, n_units), len(train), None, own_groups, True, 0
+        ):
             predictions[unseen] = learner.predict(learner.fit(train[inner]), train[unseen])
     errors, batch = abs(learner.y[train] - predictions), learner.batch[train]
     errors = errors if errors.any() else np.ones(len(errors))

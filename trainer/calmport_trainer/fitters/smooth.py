@@ -10,7 +10,7 @@ from calmport_trainer.smoothing.design import Design, TermDesign
 from calmport_trainer.smoothing.smoother import Anchor, Smoother
 
 _ITERATIONS = 12
-_MONOTONE_PULLS = (0.5, 0.5, 1, 1, 2, 4, 16)
+_MONOTONE_PULLS = np.geomspace(0.1, 4, 25)
 # Steps below this part of the noise, and of the feature's range, are not worth a cut.
 _STEP_OF_NOISE = 0.05
 _STEP_OF_RANGE = 0.02
@@ -53,12 +53,14 @@ def _monotone_cells(fit: Smoother, task: CurveTask) -> Floats:
             )
         return cells
 
-    force = np.zeros(len(masses))
+    force, target = np.zeros(len(masses)), project(fit.cells)
     for pull in _MONOTONE_PULLS:
-        target = project(fit.cells + force / pull)
         force += pull * (fit.cells - target)
         fit.settle(1, _ITERATIONS // 2, Anchor(pull * masses, target - force / pull))
-    return project(fit.cells)
+        earlier, target = target, project(fit.cells + force / pull)
+        if masses @ ((fit.cells - target) ** 2 + (earlier - target) ** 2) < fit.noise:
+            break
+    return target
 
 
 def _level_small_steps(curves: Floats, masses: Floats, least_step: float) -> None:

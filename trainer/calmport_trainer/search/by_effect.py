@@ -79,7 +79,7 @@ class EffectSearch:
         fixed = {
             "max_depth": limits.max_depth,
             # At zero, effector accepts splits that leave one side empty.
-"min_heterogeneity_decrease_pcg": max(limits.min_heterogeneity_drop, 1e-6),
+            "min_heterogeneity_decrease_pcg": max(limits.min_heterogeneity_drop, 1e-6),
         }
         if taken := sorted(set(self.params) & set(fixed)):
             raise InputError(

@@ -15,20 +15,17 @@ from calmport_trainer.search import limits as reasons
 from calmport_trainer.search.limits import Limits, Selection
 from calmport_trainer.search.look_ahead import Split, double_split
 from calmport_trainer.search.scan import Finding, Scanner
-from calmport_trainer.search.sites import Survey, strongest_first
+from calmport_trainer.search.standard import Standard
+from calmport_trainer.search.survey import Survey, strongest_first
 from calmport_trainer.smoothing.design import Design, TermDesign
 from calmport_trainer.smoothing.smoother import Smoother
 
 _THRESHOLD_BINS = 1024  # thresholds are refined on these
 _CURVE_BINS = 128  # the working model's curves have these
 _ROUNDS_PER_FULL_SCAN = 4
-_CANDIDATES = 20  # findings that are tested against unequal noise before the search gives up
 _REJECTIONS_LISTED = 10
-# Evidence is twice a log Bayes factor.
-_MARGIN = 4.0  # beyond even odds that a split is real
-_ROBUST_SLACK = 6.0  # the test against unequal noise has less power, so it may fall this far short
 _COMPANION_SHARE = 0.3  # of the best split's evidence, for others to be made in the same round
-PRIOR=[1.0]
+_DOUBLE_MARGIN = 10.0  # of evidence, for the three thresholds that a double split chooses
 
 
 @dataclass(frozen=True)
@@ -42,7 +39,9 @@ class HistogramSearch:
     def select(self, sample: Sample, limits: Limits, target: str, seed: int) -> Selection:
         sample = sample.at_most(self.max_rows, seed)
         bins = bin_batch(sample.batch, _THRESHOLD_BINS)
-        terms = [TermDesign(each.coarsened(_CURVE_BINS), Partition(), sample.batch) for each in bins]
+        terms = [
+            TermDesign(each.coarsened(_CURVE_BINS), Partition(), sample.batch) for each in bins
+        ]
         fit = Smoother(sample, Design(terms))
         null_deviance = fit.deviance or 1.0
         fit.step(8)
@@ -52,7 +51,9 @@ class HistogramSearch:
         growth.grow()
         while growth.drop_weakest():
             growth.grow()
-        return Selection(growth.survey.partitions, None if limits.keep_all else growth.chain(target))
+        return Selection(
+            growth.survey.partitions, None if limits.keep_all else growth.chain(target)
+        )
 
 
 class _Growth:
@@ -65,7 +66,9 @@ class _Growth:
         self._scan_all()
         # A feature's heterogeneity is the evidence for its best first split.
         self.heterogeneity = dict.fromkeys(survey.open, 0.0)
-        self.heterogeneity |= {each.site.feature: max(each.evidence, 0) for each in self.fresh[::-1]}
+        self.heterogeneity |= {
+            each.site.feature: max(each.evidence, 0) for each in self.fresh[::-1]
+        }
         if self.limits.heterogeneous_only and survey.open:
             median = np.median(list(self.heterogeneity.values()))
             survey.open = [index for index in survey.open if self.heterogeneity[index] >= median]
@@ -107,38 +110,25 @@ class _Growth:
         return 1 - self.fit.deviance / self.null_deviance
 
     def _scan_all(self) -> None:
-        """Also sets the bar, from the share of sites that look real: a higher one where few do."""
         self.fresh = self.survey.scan_all()
-        made = sum(len(each) - 1 for each in self.survey.partitions)
-        n_pairs = max(2, len(self.limits.partitioned) * (len(self.limits.conditioning) - 1))
-        odds = np.exp(np.minimum([each.evidence / 2 for each in self.fresh], 50))*PRIOR[0]
-        shares = np.geomspace(1 / n_pairs, 0.5, 20)[:, None]
-        fits = np.log(1 - shares + shares * odds).sum(axis=1) + made * np.log(shares[:, 0])
-        fits += max(0, n_pairs - len(odds)) * np.log1p(-shares[:, 0] / 2)  # sites not scanned
-        share = shares[fits.argmax(), 0] if made else 1 / n_pairs
-        self.bar = 2 * log((1 - share) / share) + _MARGIN
+        self.standard = Standard(self.survey, self.fresh)
 
     def _next_splits(self, look_ahead: bool) -> list[Split]:
         convincing = [each for each in self.fresh if self._convinces(each)]
-        best = next(self._confirmed(convincing), None)
+        best = next(self.standard.confirmed(convincing), None)
         if look_ahead:
-            bar = self.bar + 2 * log(len(self.fit.sample.features)) + 10
+            third_feature = 2 * log(len(self.fit.sample.features))
+            bar = max(self.standard.for_new_pair, 0) + third_feature + _DOUBLE_MARGIN
             if double := double_split(self.survey, bar, best.evidence if best else 0.0):
                 return double
         if best is None:
             return []
-        chosen = [best, *self._confirmed(self._companions(best, convincing))]
+        chosen = [best, *self.standard.confirmed(self._companions(best, convincing))]
         return [(*each.site[:2], self.survey.scanner.condition(self.fit, each)) for each in chosen]
 
     def _convinces(self, finding: Finding) -> bool:
         share = self.limits.min_heterogeneity_drop * self.heterogeneity[finding.site.feature]
-        return finding.evidence >= max(self.bar, share)
-
-    def _confirmed(self, findings: list[Finding]) -> Iterator[Finding]:
-        for batch in (findings[:3], findings[3:_CANDIDATES]):  # the first nearly always holds
-            checks = self.survey.scanner.confirm(self.fit, batch) if batch else []
-            passed = np.array(checks) >= self.bar - _ROBUST_SLACK
-            yield from (each for each, holds in zip(batch, passed, strict=True) if holds)
+        return finding.evidence >= max(self.standard.needed(finding), share)
 
     def _companions(self, best: Finding, findings: list[Finding]) -> list[Finding]:
         """Splits that can share a refit with the best: strong, free, and about something else."""
@@ -163,7 +153,9 @@ class _Growth:
                 claims[finding.site.feature] += finding.evidence
         self._refit(changed)
         for feature, claim in claims.items():
-            self.gains[feature] += (self._r2 - before) * (claim / claims.total() if len(changed) > 1 else 1)
+            self.gains[feature] += (self._r2 - before) * (
+                claim / claims.total() if len(changed) > 1 else 1
+            )
 
     def _refit(self, changed: dict[int, Partition]) -> None:
         terms = list(self.fit.design.terms)
@@ -175,7 +167,7 @@ class _Growth:
     def _decision(self, feature: int, reason: str) -> Decision:
         partition, features = self.survey.partitions[feature], self.fit.sample.features
         conditioning = tuple(features[index].name for index in partition.conditioning)
-        gain, kept = self.gains[feature], reason == reasons.KEPT
+        gain, kept = float(self.gains[feature]), reason == reasons.KEPT
         return Decision(features[feature].name, conditioning, len(partition), gain, kept, reason)
 
     def _runners_up(self) -> Iterator[Decision]:
@@ -185,12 +177,16 @@ class _Growth:
         for site, finding in survey.findings.items():
             if site.feature in survey.open and site.feature not in self.gains and not site.leaf:
                 best[site.feature] = strongest_first([finding, best.get(site.feature, finding)])[0]
-        for finding in survey.scan([each.site for each in strongest_first(list(best.values()))[:_REJECTIONS_LISTED]]):
+        for finding in survey.scan(
+            [each.site for each in strongest_first(list(best.values()))[:_REJECTIONS_LISTED]]
+        ):
             reason = reasons.CHANCE
             if self._convinces(finding) and survey.spare_interactions < 1:
                 reason = reasons.TOO_MANY_INTERACTIONS
             elif self._convinces(finding) and survey.spare_partitions < 1:
                 reason = reasons.TOO_MANY_PARTITIONS
             feature, _, conditioner = finding.site
-            gain = max(finding.evidence, 0) * self.fit.noise / self.null_deviance
-            yield Decision(features[feature].name, (features[conditioner].name,), 2, gain, False, reason)
+            gain = float(max(finding.evidence, 0) * self.fit.noise / self.null_deviance)
+            yield Decision(
+                features[feature].name, (features[conditioner].name,), 2, gain, False, reason
+            )

@@ -2,7 +2,7 @@
 
 from calmport.additive import Condition, Path
 from calmport_trainer.search.scan import Finding, Site
-from calmport_trainer.search.sites import Survey, strongest_first
+from calmport_trainer.search.survey import Survey, strongest_first
 
 Split = tuple[int, Path, Condition]  # a feature, one of its leaves, and what divides that leaf
 
@@ -20,7 +20,9 @@ def double_split(survey: Survey, bar: float, rival: float) -> list[Split]:
 
     def divide(outer: Condition, inner: int) -> list[Finding]:
         sites = [Site(feature, ((outer, side),), inner) for side in (False, True)]
-        return strongest_first([each for each in scanner.scan(fit, sites).values() if each.evidence > 0])
+        return strongest_first(
+            [each for each in scanner.scan(fit, sites).values() if each.evidence > 0]
+        )
 
     root = survey.screen.median_split(second)
     for inner in (first, second):  # each threshold is found given the other

@@ -110,17 +110,19 @@ class Scanner:
             return finding
         codes = np.clip(np.arange(len(coarse)), near[0], near[-1]) - near[0]
         codes[-1] = codes[-1] if coarse[-1] else 0
-        return self._try(_moments(fit), [(finding.site, self._axis(finding.axis.feature, codes))])[0]
+        return self._try(_moments(fit), [(finding.site, self._axis(finding.axis.feature, codes))])[
+            0
+        ]
 
     def _try(self, moments: Array, trials: Sequence[tuple[Site, Axis]]) -> list[Finding]:
         sums, orders, allowed = [], [], []
         for (feature, leaf), group in groupby(trials, key=lambda trial: trial[0][:2]):
             rows = self._rows_of(leaf)
             own, values = self._own[feature].row_codes[rows], moments[rows]
-            for _, axis in group:
+            for site, axis in group:
                 histogram = np.zeros((axis.size, _OWN_BINS), dtype=complex)
                 np.add.at(histogram.ravel(), axis.row_codes[rows] * _OWN_BINS + own, values)
-                if not leaf:  # what all bins share is for the conditioner's own curve to explain
+                if _alone(site):
                     totals = histogram.sum(axis=1, keepdims=True)
                     histogram.real -= histogram.imag * (totals.real / (totals.imag + 1e-12))
                 orders.append(self._order(axis, histogram))
@@ -130,7 +132,8 @@ class Scanner:
         sizes = [axis.size for _, axis in trials]
         unordered = [self._bins[site.feature].feature.is_categorical for site, _ in trials]
         own_sizes = [self._own[site.feature].size for site, _ in trials]
-        evidence = _evidence(sums, np.repeat(unordered, sizes), np.repeat(own_sizes, sizes))
+        level_known = [_alone(site) for site, _ in trials]
+        evidence = _evidence(sums, *np.repeat([unordered, own_sizes, level_known], sizes, axis=1))
         evidence[~np.concatenate(allowed)] = -np.inf
         findings = []
         pieces = np.split(evidence, np.cumsum(sizes)[:-1])
@@ -193,6 +196,11 @@ class Scanner:
         return self._sizes[leaf, axis]
 
 
+def _alone(site: Site) -> bool:
+    """Whether the conditioner alone would decide the region, so that its curve has any step."""
+    return all(condition.feature == site.conditioner for condition, _ in site.leaf)
+
+
 def _moments(fit: Smoother, robust: bool = False) -> Array:
     """Each row's residual and information as one complex number, so that one pass sums both."""
     moments = np.empty(len(fit.sample), dtype=complex)
@@ -203,7 +211,7 @@ def _moments(fit: Smoother, robust: bool = False) -> Array:
     return moments
 
 
-def _evidence(sums: list[Array], unordered: Array, own_sizes: Ints) -> Array:
+def _evidence(sums: list[Array], unordered: Array, own_sizes: Ints, level_known: Array) -> Array:
     """Per threshold, from (thresholds, own bins) cumulative histograms.
 
     A Kalman filter runs along the own feature's bins, for all thresholds and variances together.
@@ -214,7 +222,7 @@ def _evidence(sums: list[Array], unordered: Array, own_sizes: Ints) -> Array:
     share = left.imag / (whole.imag + np.float32(1e-12))
     contrasts = np.ascontiguousarray(left.real - share * whole.real)
     precisions = np.ascontiguousarray(share * (whole.imag - left.imag))
-    memory = (~unordered).astype(np.float32)
+    memory = (1 - unordered).astype(np.float32)
     drift = _VARIANCES * np.where(unordered, LEVEL_VARIANCE, 1 / own_sizes).astype(np.float32)
     variance = _VARIANCES * memory
     mean, total = np.zeros((2, *drift.shape), dtype=np.float32)
@@ -227,4 +235,8 @@ def _evidence(sums: list[Array], unordered: Array, own_sizes: Ints) -> Array:
         update = variance * surprise
         total += mean * (contrast + surprise) + update * surprise - np.log(spread)
         mean += update
+    # A difference in level alone is no interaction where the conditioner's curve could hold it.
+    level_variance = np.where(unordered, drift / own_sizes, _VARIANCES + drift)
+    spread = 1 + level_variance * precisions.sum(axis=0)
+    total -= level_known * (level_variance * contrasts.sum(axis=0) ** 2 / spread - np.log(spread))
     return np.asarray(total.max(axis=0), dtype=np.float64)

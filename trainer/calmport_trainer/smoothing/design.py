@@ -20,14 +20,18 @@ from calmport_trainer.smoothing.priors import Basis, basis_of, intercept, stack
 class TermDesign:
     """One feature's part of the design."""
 
-    def __init__(self, bins: Bins, partition: Partition, batch: Batch, curve: Basis | None = None) -> None:
+    def __init__(
+        self, bins: Bins, partition: Partition, batch: Batch, curve: Basis | None = None
+    ) -> None:
         self.bins, self.partition, self.curve = bins, partition, curve or basis_of(bins)
         regions = partition.regions(batch)
         self.shape = len(partition), bins.n_slots
         self.row_cells = (regions * bins.n_slots + bins.slots).astype(np.int32)
         contrasts = list(self._contrasts(np.bincount(regions, minlength=len(partition))))
         self.nodes = [node for node, _, _ in contrasts]
-        self.basis = stack([self.curve.repeated(members * bins.n_slots, signs) for _, members, signs in contrasts])
+        self.basis = stack(
+            [self.curve.repeated(members * bins.n_slots, signs) for _, members, signs in contrasts]
+        )
 
     def with_partition(self, partition: Partition, batch: Batch) -> "TermDesign":
         return TermDesign(self.bins, partition, batch, self.curve)
@@ -54,7 +58,9 @@ class Design:
         self.diagonal, self.coupling, self.sizes = basis.diagonal, basis.coupling[:-1], basis.sizes
         self.starts = np.cumsum(self.sizes) - self.sizes
         shape = self.first_cells[-1], len(self.diagonal)
-        self.weights_to_cells = sparse.coo_array((basis.loadings, (basis.cells, basis.weights)), shape)
+        self.weights_to_cells = sparse.coo_array(
+            (basis.loadings, (basis.cells, basis.weights)), shape
+        )
         self.cells_to_weights = self.weights_to_cells.T
         self.cells_to_rows = self._incidence()
         self.rows_to_cells = self.cells_to_rows.T
@@ -67,7 +73,11 @@ class Design:
         for term in self.terms:
             n_components, n_weights = len(term.curve.sizes), len(term.curve.diagonal)
             for node in term.nodes:
-                yield (term.bins, node), slice(component, component + n_components), slice(weight, weight + n_weights)
+                yield (
+                    (term.bins, node),
+                    slice(component, component + n_components),
+                    slice(weight, weight + n_weights),
+                )
                 component, weight = component + n_components, weight + n_weights
 
     def tables(self, cells: Floats) -> list[Floats]:

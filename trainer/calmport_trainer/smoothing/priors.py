@@ -45,7 +45,9 @@ def stack(bases: Sequence[Basis], first_cells: Sequence[int] | None = None) -> B
     """All the components, each with weights of its own."""
     whole = Basis(*map(np.concatenate, zip(*bases, strict=True)))
     entries = [len(basis.cells) for basis in bases]
-    whole.weights[:] += np.cumsum([0] + [len(basis.diagonal) for basis in bases[:-1]]).repeat(entries)
+    whole.weights[:] += np.cumsum([0] + [len(basis.diagonal) for basis in bases[:-1]]).repeat(
+        entries
+    )
     if first_cells is not None:
         whole.cells[:] += np.repeat(first_cells, entries)
     return whole
@@ -65,13 +67,18 @@ def basis_of(bins: Bins) -> Basis:
     if bins.n_bins > _KNOTS:
         # Without these, a steady slope would be paid for at every step of the walk.
         positions = _positions(bins.centres, shares)
-        components += [_component(slots, 0, positions - shares @ positions), _broken_line(positions)]
+        components += [
+            _component(slots, 0, positions - shares @ positions),
+            _broken_line(positions),
+        ]
     if bins.counts[bins.n_bins]:
         components.append(_component(np.array([bins.n_bins]), 0, 1.0, 1 / LEVEL_VARIANCE))
     return stack(components)
 
 
-def _component(cells: Ints, weights: Ints | int, loadings: Floats | float, penalty: float = 1.0) -> Basis:
+def _component(
+    cells: Ints, weights: Ints | int, loadings: Floats | float, penalty: float = 1.0
+) -> Basis:
     """Weights that are independent of each other."""
     size, zeros = np.max(weights) + 1, np.zeros(len(cells))
     penalties = np.full(size, penalty), np.zeros(size)

@@ -8,12 +8,13 @@ from scipy.linalg.lapack import dpttrf, dpttrs
 from calmport.additive import Floats
 from calmport_trainer.sample import Sample
 from calmport_trainer.smoothing.design import Design
-from calmport_trainer.smoothing.strengths import STRENGTHS, Bands, best_strengths, times_tridiagonal
+from calmport_trainer.smoothing.strengths import Bands, best_strengths, times_tridiagonal
 
 # Conjugate gradients stop once a step could gain less than this many noise variances.
 _TOLERANCE = 0.02
 _LEAST_FREE_SHARE = 0.2
-_LARGE_SCORE = 8.0  # under a link, a curve that spans more than this is implausible
+_FLAT = 1e8  # a strength
+_LARGE_SCORE = 20.0  # under a link, a curve that spans more than this is implausible
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,15 +105,21 @@ class Smoother:
         # discount of its information, small tables are badly oversmoothed.
         information = self.free_share * self._information[0], self.free_share * self._information[1]
         evidence = self._gradient + times_tridiagonal(information, self.weights)
-        costs = np.zeros((len(STRENGTHS), len(self.strengths)))
-        # With many features for the rows, most are expected to do nothing.
-        costs[:-1, 1:] = 2 * np.log1p(10 * len(self.design.terms) / len(self.sample))
-        if self.sample.loss.link != "identity":  # or separable classes would run away
-            costs[:, 1:] += self.noise / STRENGTHS[:, None] / _LARGE_SCORE**2
-        self.strengths, self.degrees_of_freedom = best_strengths(self.design, information, evidence, self.noise, costs)
+        self.strengths, self.degrees_of_freedom = best_strengths(
+            self.design, information, evidence, self.noise, self._prior_cost
+        )
         self.strengths[0] = 1.0
 
-    def _newton_direction(self, penalty: Bands, iterations: int, anchor: Anchor | None) -> tuple[Floats, Floats]:
+    def _prior_cost(self, strengths: Floats) -> Floats:
+        # With many features for the rows, most are expected to do nothing.
+        cost = (strengths < _FLAT) * 2 * np.log1p(10 * len(self.design.terms) / len(self.sample))
+        if self.sample.loss.link != "identity":  # or separable classes would run away
+            cost += self.noise / strengths / _LARGE_SCORE**2
+        return np.asarray(cost)
+
+    def _newton_direction(
+        self, penalty: Bands, iterations: int, anchor: Anchor | None
+    ) -> tuple[Floats, Floats]:
         design, information = self.design, self._information
         remainder = self._gradient - times_tridiagonal(penalty, self.weights)
         if anchor is not None:

@@ -1,43 +1,59 @@
 """How strongly to penalise each component: by its marginal likelihood, given the others."""
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy.linalg.lapack import dptsv
 
-from calmport.additive import Floats
+from calmport.additive import Floats, Ints
 from calmport_trainer.smoothing.design import Design
 
 Bands = tuple[Floats, Floats]  # a symmetric tridiagonal matrix: its diagonal, and the one beside
 
-# Candidates, in rows' worth of curvature. A parabola finds the peak between them, and the last
-# flattens a component.
-_LOG_STEP = np.log(20)
-STRENGTHS = np.append(np.exp(_LOG_STEP * np.arange(7)) * 3e-4, 1e10)
+# Candidates, in rows' worth of curvature; the last flattens a component. The best one is then
+# tried at a third and at three times its size.
+_CANDIDATES = [*(3e-4 * 27.0 ** np.arange(6)), 1e10]
+_REFINEMENT = 3.0
+# Real effects are rougher than any prior, and held-out error is lowest a little below the peak.
+_LOOSENING = 0.7
 
 
 def best_strengths(
-    design: Design, information: Bands, evidence: Floats, noise: float, costs: Floats
+    design: Design,
+    information: Bands,
+    evidence: Floats,
+    noise: float,
+    cost: Callable[[Floats], Floats],
 ) -> tuple[Floats, float]:
     """Each component's strength, and the degrees of freedom that they then have together.
 
-    `costs` is minus twice the log prior, per candidate and component.
+    `cost` gives minus twice the log prior of strengths.
     """
-    fits, complexities = np.empty((2, *costs.shape))
-    for index, strength in enumerate(STRENGTHS):
-        diagonal, coupling = strength * design.diagonal, strength * design.coupling
-        pivots, _, solution, _ = dptsv(information[0] + diagonal, information[1] + coupling, evidence)
-        fits[index] = np.add.reduceat(solution * evidence, design.starts)
-        complexities[index] = np.add.reduceat(np.log(pivots / strength), design.starts)
-    likelihoods = fits / noise - complexities - costs
-    best, each = likelihoods.argmax(axis=0), np.arange(costs.shape[1])
-    middle = best.clip(1, len(STRENGTHS) - 3)
-    below, at, above = (likelihoods[middle + step, each] for step in (-1, 0, 1))
-    shift = (above - below) / np.maximum(2 * (2 * at - below - above), 1e-12) * (best == middle)
-    # Degrees of freedom are the slope of the complexity, which is near exponential in between.
-    slopes = np.log(np.maximum(-np.diff(complexities[:-1], axis=0) / _LOG_STEP, 1e-9))
-    before, after = slopes[middle - 1, each], slopes[middle, each]
-    freedoms = np.exp(before + (after - before) * np.clip(0.5 + best - middle + shift, 0, 2))
-    freedoms[best == len(STRENGTHS) - 1] = 0
-    return STRENGTHS[best] * np.exp(shift * _LOG_STEP), float(freedoms.sum())
+
+    def assess(strengths: Floats) -> Floats:
+        """(3, components): the strengths, twice their log posterior, and their complexity."""
+        each = strengths.repeat(design.sizes)
+        diagonal, coupling = each * design.diagonal, each[:-1] * design.coupling
+        pivots, _, solution, _ = dptsv(
+            information[0] + diagonal, information[1] + coupling, evidence
+        )
+        fit = np.add.reduceat(solution * evidence, design.starts) / noise
+        complexity = np.add.reduceat(np.log(pivots / each), design.starts)
+        return np.array([strengths, fit - complexity - cost(strengths), complexity])
+
+    def best_of(trials: Floats) -> tuple[Floats, Ints]:
+        best = trials[:, 1].argmax(axis=0)
+        return trials[best, :, np.arange(len(best))].T, best
+
+    coarse, _ = best_of(
+        np.array([assess(np.full(len(design.sizes), each)) for each in _CANDIDATES])
+    )
+    nearby = np.array([assess(coarse[0] / _REFINEMENT), coarse, assess(coarse[0] * _REFINEMENT)])
+    fine, side = best_of(nearby)
+    # Degrees of freedom are the slope of the complexity against the log of the strength.
+    lower, upper = -np.diff(nearby[:, 2], axis=0) / np.log(_REFINEMENT)
+    freedoms = np.maximum(lower + (upper - lower) * (side - 0.5), 0)
+    return _LOOSENING * fine[0], float(freedoms.sum())
 
 
 def times_tridiagonal(bands: Bands, vector: Floats) -> Floats:

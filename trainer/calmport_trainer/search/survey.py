@@ -28,7 +28,9 @@ class Survey:
 
     @property
     def spare_interactions(self) -> float:
-        return self.limits.max_interactions - sum(len(each.conditioning) for each in self.partitions)
+        return self.limits.max_interactions - sum(
+            len(each.conditioning) for each in self.partitions
+        )
 
     @property
     def spare_partitions(self) -> float:
@@ -62,7 +64,12 @@ class Survey:
             else:
                 others = self._partners[feature] if may_add_partition else []
             leaves = [leaf for leaf in partition.leaves if len(leaf) < limits.max_depth]
-            sites += [Site(feature, leaf, other) for leaf in leaves for other in others if other != feature]
+            sites += [
+                Site(feature, leaf, other)
+                for leaf in leaves
+                for other in others
+                if other != feature
+            ]
         return sites
 
     def _shortlist(self) -> None:
@@ -70,7 +77,10 @@ class Survey:
         scores = self.screen.pairs(self.fit)[np.ix_(self.open, conditioning)]
         chosen = np.zeros(scores.shape, dtype=bool)
         chosen.flat[np.argpartition(-scores, _SHORTLIST, axis=None)[:_SHORTLIST]] = True
-        self._partners = {feature: conditioning[row].tolist() for feature, row in zip(self.open, chosen, strict=True)}
+        self._partners = {
+            feature: conditioning[row].tolist()
+            for feature, row in zip(self.open, chosen, strict=True)
+        }
 
 
 def strongest_first(findings: list[Finding]) -> list[Finding]:
