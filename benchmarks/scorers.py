@@ -81,9 +81,19 @@ def growth(model, native, bike):
         X = datasets.repeated(bike.X_test, size)
         methods = [model.predict, native.predict, model.predict_interval, native.predict_interval]
         times = [best_time(lambda method=method, X=X: method(X), 2) for method in methods]
+        times.insert(2, duckdb_time(model, X, "sum(prediction)"))
+        times.append(duckdb_time(model, X, "sum(upper - lower)"))
         rows.append([f"{size:,}", *map(duration, times)])
-    header = ["rows", "predict, numpy", "native", "intervals, numpy", "native"]
+    ways = ["numpy", "native", "DuckDB"]
+    header = ["rows", *(f"{work}, {way}" for work in ("predict", "intervals") for way in ways)]
     print_table("A whole batch from a DataFrame", header, rows)
+
+
+def duckdb_time(model, X, columns):
+    query = generate(model, "sql", dialect="duckdb")
+    with quiet_duckdb() as connection:
+        connection.register("data", X)
+        return timed(lambda: connection.execute(f"SELECT {columns} FROM ({query})").fetchall())[1]
 
 
 def onnx_per_row(bike):
