@@ -85,6 +85,11 @@ def _ordered(entries: Iterable[tuple[Any, int]]) -> list[tuple[Any, int]]:
     return sorted((key if isinstance(key, str) else float(key), slot) for key, slot in entries)
 
 
+def _block_rows(n_folds: int) -> int:
+    """Each row takes a few stack cells per fold, but a block of under 16 rows is slow."""
+    return max(1, min(256, 1280 // n_folds), min(16, 16384 // n_folds))
+
+
 def prepare(plan: Plan, name: str) -> dict[str, Any]:
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", name):
         raise InputError(
@@ -94,8 +99,7 @@ def prepare(plan: Plan, name: str) -> dict[str, Any]:
         "binned": _binned,
         "ordered": _ordered,
         "names": _ordered((text, index) for index, text in enumerate(plan.inputs)),
-        # Each row of a block takes a few stack cells per fold.
-        "block_rows": max(1, min(256, 1280 // max(1, len(plan.folds)))),
+        "block_rows": _block_rows(max(1, len(plan.folds))),
         "labels": [
             label if isinstance(label, str) else literals.json_text(label)
             for label in plan.classes or ()
