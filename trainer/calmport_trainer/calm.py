@@ -12,9 +12,7 @@ from calmport.additive import Array, Floats
 from calmport.atomic import PathLike
 from calmport.batch import Batch, warn_unfamiliar
 from calmport.links import expected_value
-from calmport.metrics import METRIC_NAMES, error
 from calmport.record import Comparison
-from calmport.views import one_row
 from calmport_trainer.pipeline import Pipeline
 from calmport_trainer.recipe import make_recipe
 from calmport_trainer.sample import Sample
@@ -110,7 +108,7 @@ class CALM(ViewsMixin, BaseEstimator):  # type: ignore[misc]
         return mean_of(self.gam_, batch), self._stages.teacher_means(batch)
 
     def forget_rows(self) -> None:
-        """Drop the training rows, which `teacher_`, `effect_` and `gam_` need and a pickle holds."""
+        """Drop the training rows, which a pickle holds for `teacher_`, `effect_` and `gam_`."""
         self._pipeline = None
 
     @property
@@ -128,16 +126,12 @@ class CALM(ViewsMixin, BaseEstimator):  # type: ignore[misc]
 
     def _untouched(self, params: dict[str, Any]) -> set[str]:
         """The parameters that have their default value on either route."""
-        defaults = {
-            name: each.default for name, each in inspect.signature(type(self)).parameters.items()
-        }
-        plain = {
-            name: value for name, value in params.items() if np.isscalar(value) or value is None
-        }
+        signature = inspect.signature(type(self)).parameters
         return {
             name
-            for name, value in plain.items()
-            if value in (defaults[name], REFERENCE.get(name, defaults[name]))
+            for name, value in params.items()
+            if (np.isscalar(value) or value is None)
+            and value in (signature[name].default, REFERENCE.get(name, signature[name].default))
         }
 
     def _read(self, X: Any) -> Batch:
@@ -151,15 +145,10 @@ class CALM(ViewsMixin, BaseEstimator):  # type: ignore[misc]
         warn_unfamiliar(batch.unfamiliar())
         return batch
 
-    def _row(self, x: Any) -> dict[str, Any]:
-        return dict(one_row(self.to_model(), x))
-
-    def _compare(self, X: Any, y: Any) -> Comparison:
-        batch, loss = self._read(X), self._stages.sample.loss
-        truth = self._read_truth(y, len(batch))
-        means = (mean_of(self.model_, batch), *self.rival_means(batch))
-        errors = (error(loss.objective, loss.variance_power, truth, each) for each in means)
-        return Comparison(METRIC_NAMES[loss.objective], *errors)
+    def _compare(self, X: Any, y: Any, model: Model | None = None) -> Comparison:
+        batch = self._read(X)
+        means = [mean_of(model or self.model_, batch), *self.rival_means(batch)]
+        return self._stages.sample.loss.compare(self._read_truth(y, len(batch)), means)
 
     def _read_truth(self, y: Any, n_rows: int) -> Array:
         raise NotImplementedError

@@ -7,8 +7,8 @@ import numpy as np
 from calmport.additive import Floats
 from calmport.errors import InputError
 from calmport.links import Link, expected_value
-from calmport.metrics import deviances
-from calmport.record import Objective
+from calmport.metrics import METRIC_NAMES, deviances, error
+from calmport.record import Comparison, Objective
 
 _LINKS: dict[Objective, Link] = {"squared_error": "identity", "log_loss": "logit"}
 _POWERS = {"poisson": 1.0, "gamma": 2.0}
@@ -53,10 +53,15 @@ class Loss:
         weights = weights * mean ** (1 - self._power)
         return float(np.log(np.sum(weights * y) / np.sum(weights * mean)))
 
+    def compare(self, y: Floats, means: list[Floats], weights: Floats | None = None) -> Comparison:
+        """The errors of a CALM's, its GAM's and its teacher's predictions."""
+        errors = [error(self.objective, self.variance_power, y, each, weights) for each in means]
+        return Comparison(METRIC_NAMES[self.objective], *errors)
+
     def per_unit_exposure(
         self, y: Floats, weights: Floats, exposure: Floats | None
     ) -> tuple[Floats, Floats]:
-        """A target and weights that give the same fit with no exposure, for models that take none."""
+        """A target and weights that give the same fit, for models that take no exposure."""
         if exposure is None:
             return y, weights
         weights = weights * exposure ** (2 - self._power)
@@ -64,9 +69,8 @@ class Loss:
 
     def check(self, y: Floats, name: str) -> None:
         """Refuse a target that this objective cannot take."""
-        faults = {
-            f"finite numbers of size at most {_LARGEST_TARGET:g}": ~(abs(y) <= _LARGEST_TARGET)
-        }
+        unusable = ~(abs(y) <= _LARGEST_TARGET)
+        faults = {f"finite numbers of size at most {_LARGEST_TARGET:g}": unusable}
         if self.objective == "gamma":
             faults["numbers above 0 for the gamma objective (tweedie takes zeros)"] = y <= 0
         elif self.link == "log":

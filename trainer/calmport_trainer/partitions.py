@@ -1,7 +1,7 @@
 """A feature's regions, before they have curves."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -74,3 +74,24 @@ def goes_right(condition: Condition, batch: Batch) -> Bools:
         return condition.sides(np.empty(0), len(levels or ())).take(column)
     threshold = np.float64(condition.threshold)
     return ~(column < threshold) if condition.missing_right else column >= threshold
+
+
+def level_condition(feature: int, sides: Bools) -> Condition:
+    """From whether each level, then missing, then an unseen level goes right."""
+    levels = frozenset(np.flatnonzero(sides[:-2]).tolist())
+    return Condition(feature, None, levels, bool(sides[-2]), bool(sides[-1]))
+
+
+def with_default_sides(condition: Condition, leaf: Path, batch: Batch) -> Condition:
+    """Send the values that a leaf's training rows never had to its larger side."""
+    inside = rows_on(leaf, batch)
+    column, levels = (
+        batch.columns[condition.feature][inside],
+        batch.features[condition.feature].levels,
+    )
+    larger = bool(goes_right(condition, batch)[inside].mean() > 0.5) if len(column) else False
+    if levels is None:
+        return condition if np.isnan(column).any() else replace(condition, missing_right=larger)
+    met = np.bincount(column, minlength=len(levels) + 2) > 0
+    sides = condition.sides(np.empty(0), len(levels))
+    return level_condition(condition.feature, np.where(met, sides, larger))

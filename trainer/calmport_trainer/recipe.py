@@ -48,10 +48,10 @@ class Recipe:
     def method(self) -> str:
         """The stages, in words."""
         source = "the labels" if self.selection_target == "y" else "the teacher's scores"
-        if isinstance(self.search, HistogramSearch):
-            regions = f"histogram search on {source}"
-        else:
-            regions = f"effector's {_name(self.effect)} and {_name(self.search.finder)}, selected on {source}"
+        regions = f"histogram search on {source}"
+        if isinstance(self.search, EffectSearch):
+            parts = f"{_name(self.effect)} and {_name(self.search.finder)}"
+            regions = f"effector's {parts}, selected on {source}"
         return f"regions: {regions}; curves: {_name(self.fitter)}; teacher: {_name(self.teacher)}"
 
 
@@ -131,9 +131,8 @@ def _limits(
 ) -> Limits:
     def count(name: str, most: float = inf) -> Any:
         if not (isinstance(params[name], Integral) and 0 <= params[name] <= most):
-            raise InputError(
-                f"{name} must be a whole number from 0{f' to {most}' * (most < inf)}, not {params[name]!r}"
-            )
+            limit = f"to {most}" if most < inf else "up"
+            raise InputError(f"{name} must be a whole number from 0 {limit}, not {params[name]!r}")
         return int(params[name])
 
     def share(name: str) -> float:

@@ -59,7 +59,8 @@ class Schema:
             ]
         if names is not None and len(names) != len(feature.levels):
             raise InputError(
-                f"schema names {len(names)} levels of {feature.name!r}, which has {len(feature.levels)}"
+                f"schema names {len(names)} levels of {feature.name!r}, "
+                f"which has {len(feature.levels)}"
             )
         return feature if names is None else replace(feature, labels=tuple(map(str, names)))
 

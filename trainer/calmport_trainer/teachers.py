@@ -8,9 +8,11 @@ from typing import Any
 import numpy as np
 from scipy.special import logit
 from sklearn.base import clone
+from sklearn.compose import TransformedTargetRegressor
 from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import Pipeline
-from sklearn.utils.validation import check_is_fitted, has_fit_parameter
+from sklearn.preprocessing import MaxAbsScaler, StandardScaler
+from sklearn.utils.validation import check_is_fitted
 
 from calmport.additive import Floats
 from calmport.batch import Batch
@@ -51,42 +53,35 @@ class Teacher:
     model: Any
     features: tuple[Feature, ...]
     link: str
+    least_mean: float  # under a log link, which a model might predict at or below zero
     positive_column: int = 1  # of predict_proba
-    shift: float = 0.0  # the model predicts (target - shift) / unit
-    unit: float = 1.0
 
     def __call__(self, matrix: Floats) -> Floats:
-        X = self.input_for(matrix)
-        if self.link == "logit" and hasattr(self.model, "predict_proba"):
-            chance = np.asarray(self.model.predict_proba(X), dtype=np.float64)[
-                :, self.positive_column
-            ]
-            return np.asarray(logit(np.clip(chance, 1e-7, 1 - 1e-7)))
-        if self.link == "logit" and hasattr(self.model, "decision_function"):
-            return _flat(self.model.decision_function(X)) * (1 if self.positive_column else -1)
-        if not hasattr(self.model, "predict"):
-            return _flat(self.model(X))
+        model, X = self.model, self.input_for(matrix)
+        if self.link == "logit" and hasattr(model, "predict_proba"):
+            chance = _flat(np.asarray(model.predict_proba(X))[:, self.positive_column])
+            return _flat(logit(np.clip(chance, 1e-7, 1 - 1e-7)))
+        if self.link == "logit" and hasattr(model, "decision_function"):
+            return _flat(model.decision_function(X)) * (1 if self.positive_column else -1)
+        if not hasattr(model, "predict"):
+            return _flat(model(X))
         if self.link == "logit":
             raise InputError("a classifier's teacher needs predict_proba or decision_function")
-        mean = _flat(self.model.predict(X)) * self.unit + self.shift
-        return mean if self.link == "identity" else np.log(np.maximum(mean, 1e-6 * self.unit))
+        mean = _flat(model.predict(X))
+        return mean if self.link == "identity" else np.log(np.maximum(mean, self.least_mean))
 
     def input_for(self, matrix: Floats) -> Any:
-        """A pipeline, or a model that was fitted on a frame, gets a frame. Others get the matrix."""
+        """A pipeline, or a model that was fitted on a frame, gets a frame; others the matrix."""
         if not (isinstance(self.model, Pipeline) or hasattr(self.model, "feature_names_in_")):
             return np.clip(matrix, -_FLOAT32_LIMIT, _FLOAT32_LIMIT)
         import pandas as pd
 
-        return pd.DataFrame(
-            {
-                feature.name: pd.Categorical.from_codes(
-                    np.nan_to_num(column, nan=-1).astype(int), feature.levels
-                )
-                if feature.takes_text
-                else column
-                for feature, column in zip(self.features, matrix.T, strict=True)
-            }
-        )
+        columns = dict(zip((each.name for each in self.features), matrix.T, strict=True))
+        for feature in self.features:
+            if feature.takes_text:
+                codes = np.nan_to_num(columns[feature.name], nan=-1).astype(int)
+                columns[feature.name] = pd.Categorical.from_codes(codes, feature.levels)
+        return pd.DataFrame(columns)
 
 
 def check_teacher(teacher: Any, params: Mapping[str, Any] | None) -> None:
@@ -118,57 +113,46 @@ def fit_teacher(
     teacher: Any, params: Mapping[str, Any], sample: Sample, seed: int, n_threads: int | None
 ) -> Teacher:
     link = sample.loss.link
-    if is_ready(teacher):
-        return Teacher(teacher, sample.features, link, _positive_column(teacher, sample))
     y, weights = sample.loss.per_unit_exposure(sample.y, sample.weights, sample.batch.exposure)
-    shift, unit = 0.0, 1.0
+    known = sample.features, link, 1e-6 * float(y.mean())
+    if is_ready(teacher):
+        return Teacher(teacher, *known, _positive_column(teacher, sample))
     if isinstance(teacher, str):
         small = len(sample) * len(sample.features) < _CELLS_WORTH_THREADS
         model = _xgboost(
             sample, {"random_state": seed, "n_jobs": 1 if small else n_threads, **params}
         )
-        # XGBoost works in float32 with absolute thresholds, which an extreme target would upset.
-        if link == "identity" and not 1e-2 + abs(y.mean()) / 1e3 < y.std() < 1e9:
-            shift, unit = y.mean(), y.std() or 1.0
-        elif link == "log" and not 1e-3 < y.mean() < 1e9:
-            unit = y.mean()
     else:
         model = teacher(**params) if inspect.isclass(teacher) else clone(teacher, safe=False)
-    fitted = Teacher(model, sample.features, link, 1, shift, unit)
-    X, target = (
-        fitted.input_for(matrix_of(sample.batch)),
-        y.astype(int) if link == "logit" else (y - shift) / unit,
-    )
-    fit_with_weights(model, X, target, None if np.ptp(weights) == 0 else weights)
+    fitted = Teacher(model, *known)
+    X, targets = fitted.input_for(matrix_of(sample.batch)), y.astype(int) if link == "logit" else y
+    fit_with_weights(model, X, targets, weights if np.ptp(weights) else None)
     return fitted
 
 
 def fit_with_weights(model: Any, X: Any, y: Any, weights: Floats | None) -> None:
-    if weights is None:
-        model.fit(X, y)
-        return
-    last, prefix = (
-        (model[-1], f"{model.steps[-1][0]}__") if isinstance(model, Pipeline) else (model, "")
-    )
-    if not has_fit_parameter(last, "sample_weight"):
-        raise InputError(
-            f"{type(last).__name__}.fit takes no sample_weight, which weights and exposures need"
-        )
-    model.fit(X, y, **{f"{prefix}sample_weight": weights})
+    step = f"{model.steps[-1][0]}__" if isinstance(model, Pipeline) else ""
+    model.fit(X, y, **({} if weights is None else {f"{step}sample_weight": weights}))
 
 
 def _xgboost(sample: Sample, params: Mapping[str, Any]) -> Any:
     import xgboost
 
     loss = sample.loss
-    settings: dict[str, Any] = {"objective": _XGB_OBJECTIVES[loss.objective]}
+    settings: dict[str, Any] = {"objective": _XGB_OBJECTIVES[loss.objective], **_XGB_SETTINGS}
     if loss.variance_power is not None:
         settings["tweedie_variance_power"] = loss.variance_power
     if any(feature.takes_text for feature in sample.features):
         kinds = ["c" if feature.takes_text else "q" for feature in sample.features]
         settings |= {"enable_categorical": True, "feature_types": kinds}
-    kind = xgboost.XGBClassifier if loss.link == "logit" else xgboost.XGBRegressor
-    return kind(**settings | _XGB_SETTINGS | dict(params))
+    if loss.link == "logit":
+        return xgboost.XGBClassifier(**settings | dict(params))
+    model, spread = xgboost.XGBRegressor(**settings | dict(params)), sample.y.std()
+    if 1e-2 + abs(sample.y.mean()) / 1e3 < spread < 1e9:
+        return model
+    # XGBoost works in float32 with absolute thresholds, which an extreme target would upset.
+    scaler = StandardScaler() if loss.link == "identity" else MaxAbsScaler()
+    return TransformedTargetRegressor(model, transformer=scaler, check_inverse=False)
 
 
 def _positive_column(model: Any, sample: Sample) -> int:

@@ -22,7 +22,6 @@ class ViewsMixin:
     if TYPE_CHECKING:
 
         def to_model(self) -> Model: ...
-        def _row(self, x: Any) -> dict[str, Any]: ...
         def _compare(self, X: Any, y: Any) -> Comparison: ...
 
     def print_summary(self, X: Any = None, y: Any = None, *, max_features: int = 20) -> None:
@@ -35,7 +34,7 @@ class ViewsMixin:
 
     def print_prediction(self, x: Any, *, max_features: int = 10) -> None:
         """Print one row's ledger, largest line first."""
-        text.show(text.prediction_text(self.to_model(), self._row(x), max_features=max_features))
+        text.show(text.prediction_text(self.to_model(), x, max_features=max_features))
 
     def curves(self) -> dict[str, list[dict[str, Any]]]:
         """Per feature, each region's curve as `plot_curves` draws it."""
@@ -57,7 +56,7 @@ class ViewsMixin:
         return plot_curves(
             self.to_model(),
             features,
-            at=None if at is None else self._row(at),
+            at=at,
             ncols=ncols,
             share_y=share_y,
             max_features=max_features,
@@ -83,7 +82,7 @@ class ViewsMixin:
 
         return plot_prediction(
             self.to_model(),
-            self._row(x),
+            x,
             max_features=max_features,
             theme=effector_theme(),
             show_plot=show_plot,

@@ -1,7 +1,6 @@
 """What CV+ for regression and for classification share."""
 
 from dataclasses import replace
-from numbers import Integral
 from typing import Any, TypeVar, get_args
 
 import numpy as np
@@ -11,11 +10,9 @@ from sklearn.utils.validation import check_is_fitted
 from tqdm import tqdm
 
 from calmport import InputError, Model
-from calmport.additive import Floats
+from calmport.additive import Floats, Ints
 from calmport.atomic import PathLike
 from calmport.calibration import Aggregate, Calibration, Fold, aggregate_folds
-from calmport.limits import MAX_FOLDS
-from calmport.metrics import METRIC_NAMES, error
 from calmport.order_statistic import check_alpha
 from calmport.record import Comparison
 from calmport_trainer.assembly import without_counts
@@ -30,12 +27,13 @@ from calmport_trainer.conformal.learners import (
     refuse_prior_knowledge,
 )
 from calmport_trainer.conformal.workers import run_all, threads_per_worker
-from calmport_trainer.table import one_per_row, read_labels, read_numbers, read_weights
+from calmport_trainer.views import ViewsMixin
 
 Self = TypeVar("Self", bound="CVPlus")
+Lists = list[tuple[Floats, ...]]  # per fold, its sorted residuals: one list, or one per class
 
 
-class CVPlus(BaseEstimator):  # type: ignore[misc]
+class CVPlus(ViewsMixin, BaseEstimator):  # type: ignore[misc]
     estimator: Any
     alpha: float
     cv: Any
@@ -54,34 +52,24 @@ class CVPlus(BaseEstimator):  # type: ignore[misc]
         aggregate = self.aggregate or ("full" if around_calm else "median")
         if aggregate not in get_args(Aggregate):
             raise InputError(f"aggregate must be one of {get_args(Aggregate)}, not {aggregate!r}")
-        if learner.classes and (fewest := min(np.bincount(learner.y.astype(int)))) < 2:
-            raise InputError(f"CV+ needs at least 2 rows of each class, and one has {fewest}")
         group_codes = read_groups(groups, len(learner.y))
         splits = self._splits(X, y, learner, group_codes)
-        if around_calm and len(splits) > MAX_FOLDS:
-            raise InputError(
-                f"{len(splits):,} folds are too many; the limit is {MAX_FOLDS:,}. Use CV+ with cv=10"
-            )
         jobs = [delayed(fit_fold)(learner, *split, self.adaptive, group_codes) for split in splits]
         if around_calm or aggregate == "full":
             jobs.append(delayed(learner.fit)())
         results = run_all(jobs, self.n_jobs, around_calm)
-        done = list(
-            tqdm(results, total=len(jobs), desc="Fitting", unit="model", disable=not self.verbose)
-        )
+        done = list(tqdm(results, "Fitting", len(jobs), unit="model", disable=not self.verbose))
         fits: list[FoldFit] = done[: len(splits)]
 
-        self.estimators_ = [fit.estimator for fit in fits]
-        self.full_estimator_ = done[-1] if len(done) > len(fits) else None
-        self.fold_index_ = _by_row(
-            fits, [np.full(len(fit.held_out), k) for k, fit in enumerate(fits)]
-        )
-        predictions = _by_row(fits, [fit.predictions for fit in fits])
         self._aggregate = aggregate
-        self._keep_residuals(learner, predictions, fits)
-        self._model = (
-            self._assemble(learner, predictions, fits) if isinstance(learner, CalmLearner) else None
-        )
+        self.estimators_ = [fit.estimator for fit in fits]
+        self.full_estimator_: Any = done[-1] if len(done) > len(fits) else None
+        self.fold_index_ = _by_row(fits, [0 * fit.held_out + k for k, fit in enumerate(fits)])
+        predictions = _by_row(fits, [fit.predictions for fit in fits])
+        lists = self._keep_residuals(learner, predictions, fits)
+        self._model: Model | None = None
+        if isinstance(learner, CalmLearner):
+            self._model = self._assemble(fits, lists, _comparison(learner, predictions, fits))
         return self
 
     @property
@@ -111,11 +99,9 @@ class CVPlus(BaseEstimator):  # type: ignore[misc]
         }
         return {"type": "object", "properties": properties, "additionalProperties": False}
 
-    def _keep_residuals(self, learner: Learner, predictions: Floats, fits: list[FoldFit]) -> None:
-        """Set `scores_`, and `_lists`: per fold, its sorted residuals as the model file has them."""
+    def _keep_residuals(self, learner: Learner, predictions: Floats, fits: list[FoldFit]) -> Lists:
+        """Set `scores_`, and return the residuals as the model file has them."""
         raise NotImplementedError
-
-    _lists: list[tuple[Floats, ...]]
 
     def _learner(self, X: Any, y: Any, sample_weight: Any) -> Learner:
         classifier = is_classifier(self)
@@ -129,48 +115,32 @@ class CVPlus(BaseEstimator):  # type: ignore[misc]
         if isinstance(estimator, CALM):
             sample = estimator.read_sample(X, y, sample_weight)
             return CalmLearner(estimator, sample, threads_per_worker(self.n_jobs))
-        n_rows = X.shape[0] if hasattr(X, "shape") else len(X)
-        targets = one_per_row(y, n_rows, "y")
-        values, classes = (
-            read_labels(targets, n_rows, "y", None)
-            if classifier
-            else (read_numbers(targets, n_rows, "y"), None)
-        )
-        weights = read_weights(sample_weight, n_rows)
-        return PlainLearner(
-            estimator, X, targets, values, weights, sample_weight is not None, classes
-        )
+        return PlainLearner.read(estimator, X, y, sample_weight, classifier)
 
     def _default_estimator(self) -> CALM:
         raise NotImplementedError
 
-    def _splits(self, X: Any, y: Any, learner: Learner, groups: Any) -> Splits:
-        if not isinstance(self.cv, Integral | float | str | None):
+    def _splits(self, X: Any, y: Any, learner: Learner, groups: Ints | None) -> Splits:
+        if learner.classes and (fewest := min(np.bincount(learner.y.astype(int)))) < 2:
+            raise InputError(f"CV+ needs at least 2 rows of each class, and one has {fewest}")
+        if not (self.cv is None or np.isscalar(self.cv)):
             return from_splitter(self.cv, X, y, groups, len(learner.y))
         strata = learner.y if learner.classes else None
         return deal(self.cv, len(learner.y), strata, groups, self.shuffle, self.random_state)
 
-    def _assemble(self, learner: CalmLearner, predictions: Floats, fits: list[FoldFit]) -> Model:
+    def _assemble(self, fits: list[FoldFit], lists: Lists, comparison: Comparison) -> Model:
         folds = tuple(
-            Fold(without_counts(fit.estimator.model_.full), lists, fit.scale)
-            for fit, lists in zip(fits, self._lists, strict=True)
+            Fold(without_counts(fit.estimator.model_.full), residuals, fit.scale)
+            for fit, residuals in zip(fits, lists, strict=True)
         )
-        loss, model = learner.sample.loss, self.full_estimator_.model_
-        rivals = [_by_row(fits, [fit.rivals[which] for fit in fits]) for which in (0, 1)]
-        means = loss.mean(predictions) if learner.classes else predictions
-        errors = [
-            error(loss.objective, loss.variance_power, learner.y, each, learner.weights)
-            for each in (means, *rivals)
-        ]
-        return replace(
-            model,
-            calibration=Calibration(
-                check_alpha(self.alpha), self._aggregate, folds, bool(self.pooled)
-            ),
-            training=replace(
-                model.training, out_of_fold=Comparison(METRIC_NAMES[loss.objective], *errors)
-            ),
-        )
+        calibration = Calibration(check_alpha(self.alpha), self._aggregate, folds, self.pooled)
+        model: Model = self.full_estimator_.model_
+        training = replace(model.training, out_of_fold=comparison)
+        return replace(model, calibration=calibration, training=training)
+
+    def _compare(self, X: Any, y: Any) -> Comparison:
+        calm: CALM = self.full_estimator_
+        return calm._compare(X, y, self.to_model())
 
     def _fold_scores(self, X: Any) -> Floats:
         """(folds, rows), around an estimator that is not a CALM."""
@@ -197,6 +167,13 @@ class CVPlus(BaseEstimator):  # type: ignore[misc]
             name for name in _PARAMETERS if name in params and params[name] is not defaults[name]
         ]
         return f"{type(self).__name__}({', '.join(f'{name}={params[name]!r}' for name in shown)})"
+
+
+def _comparison(learner: CalmLearner, predictions: Floats, fits: list[FoldFit]) -> Comparison:
+    loss = learner.sample.loss
+    means = loss.mean(predictions) if learner.classes else predictions
+    rivals = [_by_row(fits, [fit.rivals[which] for fit in fits]) for which in (0, 1)]
+    return loss.compare(learner.y, [means, *rivals], learner.weights)
 
 
 def _by_row(fits: list[FoldFit], values: list[Any]) -> Any:

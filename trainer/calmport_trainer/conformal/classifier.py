@@ -9,7 +9,7 @@ from calmport.additive import Array, Bools, Floats
 from calmport.calibration import Aggregate, gather_residuals
 from calmport.links import probability
 from calmport.order_statistic import check_alpha, plausible_classes
-from calmport_trainer.conformal.base import CVPlus
+from calmport_trainer.conformal.base import CVPlus, Lists
 from calmport_trainer.conformal.cross_fitting import FoldFit
 from calmport_trainer.conformal.learners import Learner
 from calmport_trainer.estimators import CALMClassifier
@@ -65,18 +65,14 @@ class CVPlusClassifier(ClassifierMixin, CVPlus):  # type: ignore[misc]
             return self._exported.predict_set(X, alpha)[:, :: self._order]
         return plausible_classes(self._residuals, alpha, self._fold_scores(X))
 
-    def _keep_residuals(self, learner: Learner, predictions: Floats, fits: list[FoldFit]) -> None:
+    def _keep_residuals(self, learner: Learner, predictions: Floats, fits: list[FoldFit]) -> Lists:
         self.classes_ = np.sort(np.array(learner.classes))
         self._order = 1 if tuple(self.classes_) == learner.classes else -1
         self.scores_ = np.where(learner.y == 1, -predictions, predictions)  # against the true class
-        self._lists = [
-            tuple(
-                np.sort(self.scores_[fit.held_out][learner.y[fit.held_out] == label])
-                for label in (0, 1)
-            )
-            for fit in fits
-        ]
-        self._residuals = gather_residuals(self._lists, self.pooled)
+        folds = [(self.scores_[fit.held_out], learner.y[fit.held_out]) for fit in fits]
+        lists: Lists = [(np.sort(scores[y == 0]), np.sort(scores[y == 1])) for scores, y in folds]
+        self._residuals = gather_residuals(lists, self.pooled)
+        return lists
 
     def _default_estimator(self) -> CALMClassifier:
         return CALMClassifier()

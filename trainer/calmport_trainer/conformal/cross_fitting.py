@@ -42,10 +42,8 @@ def fit_fold(
     scale, scales = None, np.ones(len(held_out))
     if adaptive:
         scale = _fit_scale(learner, estimator, train, groups)
-        batch = learner.batch[held_out]
-        scales = np.maximum(
-            Model(batch.features, scale.model).decision_function(batch), scale.floor
-        )
+        scale_model = Model(learner.batch.features, scale.model)
+        scales = np.maximum(scale_model.predict(learner.batch[held_out]), scale.floor)
     rivals = ()
     if isinstance(learner, CalmLearner):
         rivals = estimator.rival_means(learner.batch[held_out])
@@ -58,18 +56,20 @@ def _fit_scale(learner: Learner, estimator: Any, train: Ints, groups: Ints | Non
     if isinstance(learner, CalmLearner) and len(train) >= _ROWS_TO_TRUST and groups is None:
         predictions = learner.predict(estimator, train)
     else:
-        predictions, own_groups = np.empty(len(train)), None if groups is None else groups[train]
-        n_units = len(train if own_groups is None else np.unique(own_groups))
-        if n_units < 2:
-            raise InputError("adaptive intervals need 2 rows or groups to train each fold on")
-        for inner, unseen in deal(
-            min(_INNER_FOLDS, n_units), len(train), None, own_groups, True, 0
-        ):
-            predictions[unseen] = learner.predict(learner.fit(train[inner]), train[unseen])
-    errors, batch = abs(learner.y[train] - predictions), learner.batch[train]
+        predictions = _cross_fitted(learner, train, train if groups is None else groups[train])
+    errors, counted = abs(learner.y[train] - predictions), np.sign(learner.weights[train])
     errors = errors if errors.any() else np.ones(len(errors))
-    sample = Sample(
-        replace(batch, exposure=None), errors, (learner.weights[train] > 0) * 1.0, Loss()
-    )
+    sample = Sample(replace(learner.batch[train], exposure=None), errors, counted, Loss())
     model = CALMRegressor(**_SCALE_MODEL).fit_sample(sample).model_
     return Scale(without_counts(model.full), _SCALE_FLOOR * float(errors.mean()))
+
+
+def _cross_fitted(learner: Learner, rows: Ints, groups: Ints) -> Floats:
+    """Predictions of the rows by models that saw only other groups among them."""
+    n_folds = min(_INNER_FOLDS, len(np.unique(groups)))
+    if n_folds < 2:
+        raise InputError("adaptive intervals need at least 2 rows or groups to train each fold on")
+    predictions = np.empty(len(rows))
+    for inner, unseen in deal(n_folds, len(rows), None, groups, True, 0):
+        predictions[unseen] = learner.predict(learner.fit(rows[inner]), rows[unseen])
+    return predictions

@@ -1,6 +1,6 @@
 """Which fold holds each row out."""
 
-from numbers import Integral
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from calmport.additive import Array, Ints
 from calmport.columns import distinct_values
 from calmport.errors import InputError
 from calmport.features import is_missing
+from calmport.limits import MAX_FOLDS
 from calmport_trainer.table import one_per_row
 
 Splits = list[tuple[Ints, Ints]]  # per fold, the rows it trains on and the rows it holds out
@@ -27,16 +28,15 @@ def read_groups(groups: Any, n_rows: int) -> Ints | None:
 
 
 def deal(
-    n_folds: int, n_rows: int, strata: Array | None, groups: Ints | None, shuffle: bool, seed: Any
+    n_folds: Any, n_rows: int, strata: Array | None, groups: Ints | None, shuffle: bool, seed: Any
 ) -> Splits:
     """Folds of similar size, which keep groups whole and otherwise balance the strata."""
     units, what = (n_rows, "rows") if groups is None else (len(np.unique(groups)), "groups")
-    if not isinstance(n_folds, Integral) or n_folds < 2:
+    if not isinstance(n_folds, int | np.integer) or n_folds < 2:
         raise InputError(f"cv must be a splitter or a number of folds from 2, not {n_folds!r}")
     if n_folds > units:
-        raise InputError(
-            f"{n_folds} folds need at least {n_folds} {what}, but there are {units} (n_samples={n_rows})"
-        )
+        raise InputError(f"{n_folds} folds need as many {what}, but there are only {units}")
+    _check_count(int(n_folds))
     if groups is None and strata is None:
         return list(
             KFold(n_folds, shuffle=shuffle, random_state=seed if shuffle else None).split(
@@ -60,7 +60,8 @@ def from_splitter(cv: Any, X: Any, y: Any, groups: Ints | None, n_rows: int) -> 
     """The user's own splits, checked to be ones that CV+ is valid for."""
     given = cv.split(X, y, groups) if hasattr(cv, "split") else cv
     rows = np.arange(n_rows)
-    splits = [(rows[train], rows[test]) for train, test in given]
+    splits = [(rows[train], rows[test]) for train, test in islice(given, MAX_FOLDS + 1)]
+    _check_count(len(splits))
     times = np.bincount(
         np.concatenate([test for _, test in splits] or [rows[:0]]), minlength=n_rows
     )
@@ -76,3 +77,8 @@ def from_splitter(cv: Any, X: Any, y: Any, groups: Ints | None, n_rows: int) -> 
                 f"cv puts a {'row' if groups is None else 'group'} on both sides of a split"
             )
     return [(train, test) for train, test in splits if len(test)]
+
+
+def _check_count(n_folds: int) -> None:
+    if n_folds > MAX_FOLDS:
+        raise InputError(f"the limit is {MAX_FOLDS:,} folds; CV+ with 10 is nearly as tight")

@@ -14,9 +14,10 @@ from calmport.batch import Batch
 from calmport.errors import InputError
 from calmport.ledger import Label
 from calmport_trainer.calm import CALM, mean_of
+from calmport_trainer.losses import Loss
 from calmport_trainer.sample import Sample
 from calmport_trainer.schema import Schema
-from calmport_trainer.table import read_table
+from calmport_trainer.table import one_per_row, read_labels, read_numbers, read_table, read_weights
 from calmport_trainer.teachers import fit_with_weights, is_ready
 
 
@@ -66,6 +67,25 @@ class PlainLearner:
     weighted: bool
     classes: tuple[Label, Label] | None
 
+    @classmethod
+    def read(cls, estimator: Any, X: Any, y: Any, weights: Any, classifier: bool) -> "PlainLearner":
+        n_rows = X.shape[0] if hasattr(X, "shape") else len(X)
+        targets, classes = one_per_row(y, n_rows, "y"), None
+        if classifier:
+            values, classes = read_labels(targets, n_rows, "y", None)
+        else:
+            values = read_numbers(targets, n_rows, "y")
+            Loss().check(values, "y")
+        return cls(
+            estimator,
+            X,
+            targets,
+            values,
+            read_weights(weights, n_rows),
+            weights is not None,
+            classes,
+        )
+
     @cached_property
     def batch(self) -> Batch:
         return read_table(self.X, Schema())
@@ -90,9 +110,8 @@ def plain_scores(fitted: Any, X: Any, classifier: bool) -> Floats:
     if not classifier:
         values = fitted.predict(X)
     elif hasattr(fitted, "predict_proba"):
-        values = logit(
-            np.clip(np.asarray(fitted.predict_proba(X), dtype=np.float64)[:, 1], 1e-15, 1 - 1e-15)
-        )
+        chances = np.asarray(fitted.predict_proba(X), dtype=np.float64)[:, 1]
+        values = logit(np.clip(chances, 1e-15, 1 - 1e-15))
     else:
         values = fitted.decision_function(X)
     return np.asarray(values, dtype=np.float64).reshape(len(values))
@@ -111,6 +130,6 @@ def refuse_prior_knowledge(estimator: Any) -> None:
             is_ready(part.teacher) or not isinstance(part.effect, str | None)
         ):
             raise InputError(
-                "inside CV+, a callable teacher or a fitted effect may have seen the held-out rows; "
-                "pass a name, a class or a scikit-learn model, which each fold fits for itself"
+                "inside CV+, a callable teacher or a fitted effect may have seen the held-out "
+                "rows; pass a name, a class or a scikit-learn model, which each fold fits anew"
             )

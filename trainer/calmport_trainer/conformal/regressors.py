@@ -8,9 +8,8 @@ from sklearn.base import RegressorMixin
 from calmport import InputError, Model
 from calmport.additive import Floats
 from calmport.calibration import Aggregate
-from calmport.limits import MAX_FOLDS
 from calmport.order_statistic import Residuals, bounds, check_alpha, rank
-from calmport_trainer.conformal.base import CVPlus
+from calmport_trainer.conformal.base import CVPlus, Lists
 from calmport_trainer.conformal.cross_fitting import FoldFit
 from calmport_trainer.conformal.folds import Splits, deal
 from calmport_trainer.conformal.learners import Learner
@@ -64,25 +63,22 @@ class CVPlusRegressor(RegressorMixin, CVPlus):  # type: ignore[misc]
             raise InputError("these intervals are not adaptive; fit with adaptive=True")
         return np.asarray(np.mean([model.contributions(X) for model, _ in self._scales], axis=0))
 
-    def _keep_residuals(self, learner: Learner, predictions: Floats, fits: list[FoldFit]) -> None:
+    def _keep_residuals(self, learner: Learner, predictions: Floats, fits: list[FoldFit]) -> Lists:
         self.scores_ = abs(learner.y - predictions)
-        if not np.isfinite(self.scores_).all():
-            raise InputError(
-                f"row {np.isfinite(self.scores_).argmin()} has no finite out-of-fold residual"
-            )
-        self._lists = [(np.sort(self.scores_[fit.held_out] / fit.scales),) for fit in fits]
-        self._residuals = Residuals([each for (each,) in self._lists])
-        self._scales = [
-            (Model(learner.batch.features, fit.scale.model), fit.scale.floor)
-            for fit in fits
-            if fit.scale
-        ]
+        if not (finite := np.isfinite(self.scores_)).all():
+            raise InputError(f"the estimator's prediction for row {finite.argmin()} is not finite")
+        lists = [np.sort(self.scores_[fit.held_out] / fit.scales) for fit in fits]
+        self._residuals = Residuals(lists)
+        scales = [fit.scale for fit in fits if fit.scale]
+        self._scales = [(Model(learner.batch.features, each.model), each.floor) for each in scales]
         k = rank(check_alpha(self.alpha), len(self.scores_))
-        self.quantile_ = float(np.sort(self.scores_)[-k]) if k else np.inf
-        scaled = np.sort(np.concatenate(self._residuals.lists))[-k] if k else np.inf
-        self.typical_width_ = float(
-            2 * scaled * np.median(np.concatenate([fit.scales for fit in fits]))
+        self.quantile_, scaled = (
+            float(np.sort(values)[-k]) if k else np.inf
+            for values in (self.scores_, np.concatenate(lists))
         )
+        typical_scale = float(np.median(np.concatenate([fit.scales for fit in fits])))
+        self.typical_width_ = 2 * scaled * typical_scale
+        return [(each,) for each in lists]
 
     def _default_estimator(self) -> CALMRegressor:
         return CALMRegressor()
@@ -110,8 +106,4 @@ class JackknifePlusRegressor(CVPlusRegressor):
     def _splits(self, X: Any, y: Any, learner: Learner, groups: Any) -> Splits:
         n_rows = len(learner.y)
         n_folds = n_rows if groups is None else len(np.unique(groups))
-        if n_folds > MAX_FOLDS:
-            raise InputError(
-                f"jackknife+ would take {n_folds:,} fits, and the limit is {MAX_FOLDS:,}; use CV+ with 10 folds"
-            )
         return deal(max(2, n_folds), n_rows, None, groups, False, None)

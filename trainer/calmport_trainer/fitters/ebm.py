@@ -62,7 +62,7 @@ class EBMFitter:
         from interpret import glassbox
 
         loss = task.sample.loss
-        settings = _QUICK | {
+        settings: dict[str, Any] = _QUICK | {
             "interactions": 0,
             "feature_types": kinds,
             "monotone_constraints": directions,

@@ -48,7 +48,7 @@ class SurrogateFitter:
         continuous = self.effect.feature_types[index] == "continuous"
         grid = self.effect.grid(index) if continuous else np.unique(values[inside])
         heights = self.effect.eval(index, grid, centering=False, mask=inside)
-        curve = np.interp(points, grid, heights)
+        curve: Floats = np.interp(points, grid, heights)
         return (
             np.where(np.isin(points, grid), curve, heights.mean())
             if bins.feature.is_categorical
@@ -69,9 +69,8 @@ class SurrogateFitter:
             *(task.regions[index][rows] == region for index, region in curves),
         ]
         root_weights = np.sqrt(task.sample.weights[rows])
-        intercept, *heights = np.linalg.lstsq(
-            (inside * root_weights).T, gaps * root_weights, rcond=None
-        )[0]
+        design = np.transpose(inside) * root_weights[:, None]
+        intercept, *heights = np.linalg.lstsq(design, gaps * root_weights, rcond=None)[0]
         for (index, region), height in zip(curves, heights, strict=True):
             tables[index][region] += height
         return float(intercept), tables

@@ -55,7 +55,8 @@ class CurveTask:
 
 @runtime_checkable
 class CurveFitter(Protocol):
-    max_bins: int
+    @property
+    def max_bins(self) -> int: ...
 
     def fit_curves(self, task: CurveTask) -> Curves: ...
 

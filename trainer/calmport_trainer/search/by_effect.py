@@ -1,23 +1,23 @@
 """The published search: effector proposes a partition per feature, then selects among them."""
 
 import inspect
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from math import inf
 from typing import Any
 
 import numpy as np
 
-from calmport.additive import Condition, Floats, Path
+from calmport.additive import Floats
 from calmport.errors import InputError
 from calmport.record import Chain, Decision
 from calmport_trainer.binning import quantile_cuts
-from calmport_trainer.effects import effect_data, stand_ins
-from calmport_trainer.partitions import Partition, goes_right, rows_on
+from calmport_trainer.effects import effect_data
+from calmport_trainer.partitions import Partition
 from calmport_trainer.sample import Sample
 from calmport_trainer.search import limits as reasons
+from calmport_trainer.search.effect_rules import RuleReader
 from calmport_trainer.search.limits import Limits, Selection
-from calmport_trainer.teachers import level_values
 
 FINDERS = {"best": "Best", "best_level_wise": "BestLevelWise"}
 _HOMOGENEOUS = 0.03  # of the spread of the teacher's scores
@@ -28,8 +28,6 @@ _REASONS = {
     "max_partitions": reasons.TOO_MANY_PARTITIONS,
 }
 
-Region = dict[str, Any]  # as effector's Partition.to_dict lists them
-
 
 @dataclass(frozen=True)
 class EffectSearch:
@@ -38,22 +36,20 @@ class EffectSearch:
 
     def select(self, sample: Sample, limits: Limits, target: str, effect: Any) -> Selection:
         scores = np.asarray(effect.model(effect.data), dtype=np.float64)
-        proposals = self._propose(effect, limits, float(scores.std())) if np.ptp(scores) else {}
-        reader = _RuleReader(sample)
-        partitions = {
-            index: reader.partition(each.to_dict()["regions"]) for index, each in proposals.items()
-        }
-        chain = None
+        partitions = [Partition()] * len(sample.features)
+        if np.ptp(scores) == 0:  # effector refuses to explain a constant
+            return Selection(partitions, None if limits.keep_all else Chain(target, 1.0, 1.0, ()))
+        proposals, reader = self._propose(effect, limits, float(scores.std())), RuleReader(sample)
+        proposed = {index: reader.partition(each) for index, each in proposals.items()}
+        kept, chain = list(proposed), None
         if not limits.keep_all:
             labels = _labels_as_scores(sample, effect, scores) if target == "y" else None
-            ledger = _select(effect, proposals, limits, labels) if np.ptp(scores) else _NOTHING
-            chain = _chain(ledger, target, partitions, sample)
-            partitions = {
-                stage["feature"]: partitions[stage["feature"]] for stage in ledger["stages"]
-            }
-        return Selection(
-            [partitions.get(index, Partition()) for index in range(len(sample.features))], chain
-        )
+            ledger = _select(effect, proposals, limits, labels)
+            kept = [stage["feature"] for stage in ledger["stages"]]
+            chain = _chain(ledger, target, proposed, sample)
+        for index in kept:
+            partitions[index] = proposed[index]
+        return Selection(partitions, chain)
 
     def _propose(self, effect: Any, limits: Limits, spread: float) -> dict[int, Any]:
         varying = np.ptp(effect.data, axis=0) > 0
@@ -83,7 +79,8 @@ class EffectSearch:
         }
         if taken := sorted(set(self.params) & set(fixed)):
             raise InputError(
-                f"partitioner_params: set {taken[0]} with max_partition_depth or min_heterogeneity_drop"
+                f"partitioner_params: {taken[0]} is set by max_partition_depth "
+                "or min_heterogeneity_drop"
             )
         if unknown := sorted(set(self.params) - set(inspect.signature(kind).parameters)):
             raise InputError(
@@ -102,41 +99,33 @@ class _QuantileThresholds:
     def propose(self, ctx: Any, foc: int) -> list[Any]:
         from effector import proposers, rules
 
-        return [
-            proposers.CandidateSplit(
-                (
-                    rules.Condition(foc, rules.Interval(hi=cut)),
-                    rules.Condition(foc, rules.Interval(lo=cut)),
-                )
-            )
-            for cut in quantile_cuts(np.sort(ctx.data[:, foc]), ctx.numerical_grid_size).tolist()
-        ]
-
-
-_NOTHING: dict[str, Any] = {"gam_r2": 1.0, "regional_r2": 1.0, "stages": [], "skipped": []}
+        cuts = quantile_cuts(np.sort(ctx.data[:, foc]), ctx.numerical_grid_size).tolist()
+        sides = [(rules.Interval(hi=cut), rules.Interval(lo=cut)) for cut in cuts]
+        return [proposers.CandidateSplit([rules.Condition(foc, x) for x in pair]) for pair in sides]
 
 
 def _select(effect: Any, proposals: dict[int, Any], limits: Limits, labels: Floats | None) -> Any:
+    caps = {
+        "max_conditional_interactions": limits.max_interactions,
+        "max_partitions": limits.max_partitions,
+    }
     return effect.select_regions(
         proposals,
         min_r2_gain=limits.min_r2_gain,
         relative_gain=limits.min_relative_r2_gain,
         target=labels,
-        max_conditional_interactions=None
-        if limits.max_interactions == inf
-        else limits.max_interactions,
-        max_partitions=None if limits.max_partitions == inf else limits.max_partitions,
+        **{name: cap for name, cap in caps.items() if cap < inf},
     ).to_dict()
 
 
 def _labels_as_scores(sample: Sample, effect: Any, scores: Floats) -> Floats:
-    """The labels of the effect's rows on the scale of the link: the teacher's scores plus its errors."""
+    """The effect's rows' labels on the link's scale: the teacher's scores plus its errors."""
     indices = np.asarray(effect.indices)
     mine = effect_data(sample)[indices] if indices.max() < len(sample) else None
     if mine is None or (mine == effect.data).mean() < 0.9:  # outliers may have been trimmed
         raise InputError("selection_target='y' needs an effect that was built on the rows of X")
     residuals, curvatures = sample[indices].derivatives(scores)
-    return scores + residuals / curvatures.mean()
+    return scores + residuals / float(curvatures.mean())
 
 
 def _chain(ledger: Any, target: str, partitions: dict[int, Partition], sample: Sample) -> Chain:
@@ -153,77 +142,3 @@ def _chain(ledger: Any, target: str, partitions: dict[int, Partition], sample: S
 
     decisions = tuple(map(decision, ledger["stages"] + ledger["skipped"]))
     return Chain(target, float(ledger["gam_r2"]), float(ledger["regional_r2"]), decisions)
-
-
-class _RuleReader:
-    """Turns effector's regions into two-way conditions that have a side for every value."""
-
-    def __init__(self, sample: Sample) -> None:
-        self.sample, self.stand_ins = sample, stand_ins(sample)
-
-    def partition(self, regions: list[Region]) -> Partition:
-        return Partition(tuple(self._leaves((), regions[:1], regions)))
-
-    def _leaves(self, path: Path, siblings: list[Region], regions: list[Region]) -> list[Path]:
-        if len(siblings) == 1:
-            children = [region for region in regions if region["parent_idx"] == siblings[0]["idx"]]
-            return self._leaves(path, children, regions) if children else [path]
-        tests = [
-            {each["feature"]: each for each in region["rule"]["conditions"]} for region in siblings
-        ]
-        index = next(key for key in tests[0] if tests[0][key] != tests[1][key])
-        order = np.argsort([_lowest(test[index]) for test in tests], kind="stable").tolist()
-        halves = order[: len(order) // 2], order[len(order) // 2 :]
-        left, right = ([tests[each][index] for each in half] for half in halves)
-        condition = self._condition(path, index, left, right)
-        return [
-            leaf
-            for side, half in zip((False, True), halves, strict=True)
-            for leaf in self._leaves(
-                (*path, (condition, side)), [siblings[each] for each in half], regions
-            )
-        ]
-
-    def _condition(
-        self, path: Path, index: int, left: Sequence[Region], right: Sequence[Region]
-    ) -> Condition:
-        feature, batch = self.sample.features[index], self.sample.batch
-        values = np.append(level_values(feature)[:-2], self.stand_ins[index])
-        threshold = _lowest(right[0])
-        if feature.is_categorical:
-            by_value = (
-                values >= threshold
-                if right[0]["kind"] == "interval"
-                else np.isin(values, [v for test in right for v in test["levels"]])
-            )
-            condition = Condition(
-                index, None, frozenset(np.flatnonzero(by_value[:-1]).tolist()), bool(by_value[-1])
-            )
-        elif any(level > threshold for test in left for level in test.get("levels", ())):
-            raise InputError(
-                f"the effect splits the numeric {feature.name!r} by levels; declare it ordinal in schema"
-            )
-        else:
-            condition = Condition(
-                index, threshold, missing_right=bool(self.stand_ins[index] >= threshold)
-            )
-        inside = rows_on(path, batch)
-        larger = bool(2 * goes_right(condition, batch)[inside].sum() > inside.sum())
-        if not feature.is_categorical:
-            met = np.isnan(batch.columns[index][inside]).any()
-            return Condition(
-                index, threshold, missing_right=condition.missing_right if met else larger
-            )
-        met = np.bincount(batch.columns[index][inside], minlength=len(values)) > 0
-        sides = np.where(met, by_value, larger)
-        return Condition(
-            index, None, frozenset(np.flatnonzero(sides[:-1]).tolist()), bool(sides[-1]), larger
-        )
-
-
-def _lowest(test: Region) -> float:
-    if test["kind"] == "levels":
-        return float(min(test["levels"]))
-    if test["lo"] is None:
-        return -inf
-    return float(test["lo"] if test["lo_closed"] else np.nextafter(test["lo"], inf))

@@ -1,6 +1,6 @@
 """The default search: grow all features' regions together, the best split first."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from math import log
@@ -13,10 +13,10 @@ from calmport_trainer.partitions import Partition
 from calmport_trainer.sample import Sample
 from calmport_trainer.search import limits as reasons
 from calmport_trainer.search.limits import Limits, Selection
-from calmport_trainer.search.look_ahead import Split, double_split
-from calmport_trainer.search.scan import Finding, Scanner
+from calmport_trainer.search.look_ahead import double_split
+from calmport_trainer.search.scan import Finding, Scanner, Site
 from calmport_trainer.search.standard import Standard
-from calmport_trainer.search.survey import Survey, strongest_first
+from calmport_trainer.search.survey import Split, Survey, strongest_first
 from calmport_trainer.smoothing.design import Design, TermDesign
 from calmport_trainer.smoothing.smoother import Smoother
 
@@ -39,10 +39,8 @@ class HistogramSearch:
     def select(self, sample: Sample, limits: Limits, target: str, seed: int) -> Selection:
         sample = sample.at_most(self.max_rows, seed)
         bins = bin_batch(sample.batch, _THRESHOLD_BINS)
-        terms = [
-            TermDesign(each.coarsened(_CURVE_BINS), Partition(), sample.batch) for each in bins
-        ]
-        fit = Smoother(sample, Design(terms))
+        coarse = [each.coarsened(_CURVE_BINS) for each in bins]
+        fit = Smoother(sample, Design([TermDesign(x, Partition(), sample.batch) for x in coarse]))
         null_deviance = fit.deviance or 1.0
         fit.step(8)
         fit.settle(rounds=2, iterations=8)
@@ -51,9 +49,8 @@ class HistogramSearch:
         growth.grow()
         while growth.drop_weakest():
             growth.grow()
-        return Selection(
-            growth.survey.partitions, None if limits.keep_all else growth.chain(target)
-        )
+        chain = None if limits.keep_all else growth.chain(target)
+        return Selection(growth.survey.partitions, chain)
 
 
 class _Growth:
@@ -61,14 +58,13 @@ class _Growth:
         self.survey, self.fit, self.limits = survey, survey.fit, survey.limits
         self.null_deviance = null_deviance
         self.gam_r2 = self._r2
-        self.gains: dict[int, float] = Counter()  # in R², of each partition
+        self.gains: dict[int, float] = defaultdict(float)  # in R², of each partition
         self.dropped: list[Decision] = []
         self._scan_all()
         # A feature's heterogeneity is the evidence for its best first split.
         self.heterogeneity = dict.fromkeys(survey.open, 0.0)
-        self.heterogeneity |= {
-            each.site.feature: max(each.evidence, 0) for each in self.fresh[::-1]
-        }
+        for finding in reversed(self.fresh):
+            self.heterogeneity[finding.site.feature] = max(finding.evidence, 0)
         if self.limits.heterogeneous_only and survey.open:
             median = np.median(list(self.heterogeneity.values()))
             survey.open = [index for index in survey.open if self.heterogeneity[index] >= median]
@@ -124,7 +120,7 @@ class _Growth:
         if best is None:
             return []
         chosen = [best, *self.standard.confirmed(self._companions(best, convincing))]
-        return [(*each.site[:2], self.survey.scanner.condition(self.fit, each)) for each in chosen]
+        return [self.survey.split(finding) for finding in chosen]
 
     def _convinces(self, finding: Finding) -> bool:
         share = self.limits.min_heterogeneity_drop * self.heterogeneity[finding.site.feature]
@@ -145,17 +141,12 @@ class _Growth:
 
     def _make(self, splits: list[Split]) -> None:
         before, partitions, changed = self._r2, self.survey.partitions, {}
-        for feature, leaf, condition in splits:
+        for feature, leaf, condition, _ in splits:
             changed[feature] = partitions[feature] = partitions[feature].split(leaf, condition)
-        claims = Counter({feature: 0.0 for feature in changed})
-        for finding in self.fresh:  # splits that share a refit share its gain by their evidence
-            if any(finding.site == (feature, leaf, each.feature) for feature, leaf, each in splits):
-                claims[finding.site.feature] += finding.evidence
         self._refit(changed)
-        for feature, claim in claims.items():
-            self.gains[feature] += (self._r2 - before) * (
-                claim / claims.total() if len(changed) > 1 else 1
-            )
+        gain_per_evidence = (self._r2 - before) / sum(split.evidence for split in splits)
+        for split in splits:
+            self.gains[split.feature] += gain_per_evidence * split.evidence
 
     def _refit(self, changed: dict[int, Partition]) -> None:
         terms = list(self.fit.design.terms)
@@ -172,14 +163,13 @@ class _Growth:
 
     def _runners_up(self) -> Iterator[Decision]:
         """The best first split of the features that got none, and what kept it out."""
-        survey, features = self.survey, self.fit.sample.features
-        best = {}
-        for site, finding in survey.findings.items():
-            if site.feature in survey.open and site.feature not in self.gains and not site.leaf:
-                best[site.feature] = strongest_first([finding, best.get(site.feature, finding)])[0]
-        for finding in survey.scan(
-            [each.site for each in strongest_first(list(best.values()))[:_REJECTIONS_LISTED]]
-        ):
+        survey, names = self.survey, [feature.name for feature in self.fit.sample.features]
+        unsplit = set(survey.open) - set(self.gains)
+        best: dict[int, Site] = {}
+        for finding in strongest_first(list(survey.findings.values())):
+            if finding.site.feature in unsplit:
+                best.setdefault(finding.site.feature, finding.site)
+        for finding in survey.scan(list(best.values())[:_REJECTIONS_LISTED]):
             reason = reasons.CHANCE
             if self._convinces(finding) and survey.spare_interactions < 1:
                 reason = reasons.TOO_MANY_INTERACTIONS
@@ -187,6 +177,4 @@ class _Growth:
                 reason = reasons.TOO_MANY_PARTITIONS
             feature, _, conditioner = finding.site
             gain = float(max(finding.evidence, 0) * self.fit.noise / self.null_deviance)
-            yield Decision(
-                features[feature].name, (features[conditioner].name,), 2, gain, False, reason
-            )
+            yield Decision(names[feature], (names[conditioner],), 2, gain, False, reason)

@@ -1,10 +1,8 @@
 """Two levels of splits at once, for an effect that neither condition shows alone."""
 
-from calmport.additive import Condition, Path
+from calmport.additive import Condition
 from calmport_trainer.search.scan import Finding, Site
-from calmport_trainer.search.survey import Survey, strongest_first
-
-Split = tuple[int, Path, Condition]  # a feature, one of its leaves, and what divides that leaf
+from calmport_trainer.search.survey import Split, Survey, strongest_first
 
 
 def double_split(survey: Survey, bar: float, rival: float) -> list[Split]:
@@ -32,5 +30,4 @@ def double_split(survey: Survey, bar: float, rival: float) -> list[Split]:
     findings = divide(root, first)
     if sum(finding.evidence for finding in findings) < max(bar, 2 * rival):
         return []
-    below = [(feature, each.site.leaf, scanner.condition(fit, each)) for each in findings]
-    return [(feature, (), root), *below]
+    return [Split(feature, (), root, 0.0), *map(survey.split, findings)]

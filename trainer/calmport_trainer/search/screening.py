@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from calmport.additive import Array, Condition, Floats, Ints
+from calmport_trainer.partitions import level_condition
 from calmport_trainer.smoothing.smoother import Smoother
 
 _MAX_PAIR_FEATURES = 1000
@@ -78,8 +79,8 @@ class Screen:
     def median_split(self, feature: int) -> Condition:
         bins, upper = self._bins[feature], self._ranks[feature] > 0.5
         if bins.feature.is_categorical:
-            return Condition(feature, None, frozenset(np.flatnonzero(upper[:-2]).tolist()))
-        return Condition(feature, float(bins.centres[min(upper.argmax(), bins.n_bins - 1)]))
+            return level_condition(feature, upper)
+        return Condition(feature, float(bins.centres[min(int(upper.argmax()), bins.n_bins - 1)]))
 
     def _standard_residuals(self, fit: Smoother) -> Array:
         residuals = fit.residuals[self._rows]

@@ -1,9 +1,11 @@
 """Which splits the limits allow, and the best one known at each such site."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
+from calmport.additive import Condition, Path
 from calmport_trainer.partitions import Partition
 from calmport_trainer.search.limits import Limits
 from calmport_trainer.search.scan import Finding, Scanner, Site
@@ -12,6 +14,13 @@ from calmport_trainer.smoothing.smoother import Smoother
 
 _SHORTLIST = 200  # first splits that are scanned, when there are more pairs than this
 _RESCANNED = 12  # between full scans, only the sites that looked best are looked at again
+
+
+class Split(NamedTuple):
+    feature: int
+    leaf: Path
+    condition: Condition
+    evidence: float
 
 
 class Survey:
@@ -53,6 +62,10 @@ class Survey:
         self.findings.update(found)
         return strongest_first(list(found.values()))
 
+    def split(self, finding: Finding) -> Split:
+        condition = self.scanner.condition(self.fit, finding)
+        return Split(finding.site.feature, finding.site.leaf, condition, finding.evidence)
+
     def _sites(self) -> list[Site]:
         sites, partitions, limits = [], self.partitions, self.limits
         may_add_pair = self.spare_interactions >= 1
@@ -74,7 +87,7 @@ class Survey:
 
     def _shortlist(self) -> None:
         conditioning = np.array(self.limits.conditioning)
-        scores = self.screen.pairs(self.fit)[np.ix_(self.open, conditioning)]
+        scores = self.screen.pairs(self.fit)[self.open][:, conditioning]
         chosen = np.zeros(scores.shape, dtype=bool)
         chosen.flat[np.argpartition(-scores, _SHORTLIST, axis=None)[:_SHORTLIST]] = True
         self._partners = {

@@ -10,7 +10,7 @@ from collections.abc import Hashable, Iterator, Sequence
 import numpy as np
 from scipy import sparse
 
-from calmport.additive import Floats, Ints, Path
+from calmport.additive import Array, Floats, Ints, Path
 from calmport.batch import Batch
 from calmport_trainer.binning import Bins
 from calmport_trainer.partitions import Partition
@@ -89,13 +89,14 @@ class Design:
         """The tridiagonal curvature of each component on its own."""
         basis, size = self._basis, len(self.diagonal)
         weighted = cell_curvatures.take(basis.cells) * basis.loadings
-        diagonal = np.bincount(basis.weights, weighted * basis.loadings, size)
-        return diagonal, np.bincount(basis.weights, weighted * basis.next_loadings, size)[:-1]
+        diagonal: Array = np.bincount(basis.weights, weighted * basis.loadings, size)
+        coupling: Array = np.bincount(basis.weights, weighted * basis.next_loadings, size)
+        return diagonal, coupling[:-1]
 
     def _incidence(self) -> sparse.csr_array:
         n_rows, width = len(self.terms[0].row_cells), len(self.terms)
         index_type = np.int32 if n_rows * width < 2**31 else np.int64
-        by_feature = np.array([term.row_cells for term in self.terms], dtype=index_type)
+        by_feature: Array = np.array([term.row_cells for term in self.terms], dtype=index_type)
         by_feature += self.first_cells[:-1, None].astype(index_type)
         row_starts = np.arange(0, by_feature.size + 1, width, dtype=index_type)
         shape = n_rows, self.first_cells[-1]
