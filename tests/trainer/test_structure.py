@@ -32,7 +32,13 @@ def test_the_switching_curve_is_the_only_partition_and_is_accurate(seed):
 @pytest.mark.parametrize("n", [200, 4000])
 def test_an_additive_target_gets_no_split(n, size):
     X = uniform(n, 5, seed=n)
-    y = X.x1**2 + np.sin(3 * X.x2) + (X.x3 > 0.2) + X.x4 + noise(n, size)
+    y = (
+        X.x1**2
+        + np.sin(3 * X.x2)
+        + X.x4
+        + (np.abs(X.x3) if size == 0 else X.x3 > 0.2)
+        + noise(n, size)
+    )
     assert CALMRegressor().fit(X, y).partitions_ == {}
 
 

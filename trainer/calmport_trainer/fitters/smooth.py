@@ -12,7 +12,7 @@ from calmport_trainer.smoothing.smoother import Anchor, Smoother
 _ITERATIONS = 12
 _MONOTONE_PULLS = np.geomspace(0.1, 4, 25)
 # Steps below this part of the noise, and of the feature's range, are not worth a cut.
-_STEP_OF_NOISE = 0.05
+_STEP_OF_NOISE = 0.1
 _STEP_OF_RANGE = 0.02
 
 

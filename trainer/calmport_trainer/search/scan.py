@@ -80,18 +80,28 @@ class Scanner:
 
     def _refined(self, fit: Smoother, finding: Finding) -> Finding:
         """The best threshold among the fine bins on either side of a coarse one."""
-        coarse = finding.axis.slot_codes
-        near = np.flatnonzero(abs(coarse[:-1] - (finding.cut - 0.5)) < 1)
-        if len(near) == 2:
+        coarse, index = finding.axis.slot_codes, finding.site.conditioner
+        bins, working = self._bins[index], fit.design.terms[index].bins
+        if bins.n_bins == finding.axis.size:
             return finding
+        near = np.flatnonzero(abs(coarse[:-1] - (finding.cut - 0.5)) < 2)
         codes = np.clip(np.arange(len(coarse)), near[0], near[-1]) - near[0]
         codes[-1] = codes[-1] if coarse[-1] else 0  # missing stays on its side
-        return self._try(row_moments(fit), [self._trial(finding.site, codes)])[0]
+        site, axis = self._trial(finding.site, codes)
+        # A step at the threshold locates it best, but the conditioner's own curve has already
+        # taken that step, blurred. Put what it took back into the residuals.
+        curve = fit.design.tables(fit.cells)[index].mean(axis=0)
+        rise = curve[working.cuts.searchsorted(bins.centres[near], side="right")]
+        moments = row_moments(fit)
+        moments.real += (rise - rise[0]).take(axis.row_codes) * fit.curvatures / np.sqrt(fit.noise)
+        return self._try(moments, [(site, axis)], levels_count=True)[0]
 
     def _trial(self, site: Site, slot_codes: Ints) -> tuple[Site, Axis]:
         return site, Axis.of(self._bins[site.conditioner], slot_codes)
 
-    def _try(self, moments: Array, trials: Sequence[tuple[Site, Axis]]) -> list[Finding]:
+    def _try(
+        self, moments: Array, trials: Sequence[tuple[Site, Axis]], levels_count: bool = False
+    ) -> list[Finding]:
         sums, orders, allowed, facts = [], [], [], []
         for (feature, leaf), group in groupby(trials, key=lambda trial: trial[0][:2]):
             rows, own = self._rows_of(leaf), self._own[feature]
@@ -99,14 +109,14 @@ class Scanner:
             for site, axis in group:
                 histogram = np.zeros((axis.size, OWN_CODES), dtype=complex)
                 np.add.at(histogram.ravel(), axis.row_codes[rows] * OWN_CODES + own_codes, values)
-                if site.level_known:
+                if level_known := site.level_known and not levels_count:
                     totals = histogram.sum(axis=1, keepdims=True)
                     histogram.real -= histogram.imag * (totals.real / (totals.imag + 1e-12))
                 orders.append(axis.order(histogram))
                 sums.append(histogram[orders[-1]].cumsum(axis=0))
                 on_left = self._code_sizes(leaf, axis)[orders[-1]].cumsum()
                 allowed.append(np.minimum(on_left, on_left[-1] - on_left) >= self._min_rows)
-                facts.append((own.unordered, own.size, site.level_known))
+                facts.append((own.unordered, own.size, level_known))
         sizes = [axis.size for _, axis in trials]
         evidence = split_evidence(sums, *np.repeat(facts, sizes, axis=0).T)
         evidence[~np.concatenate(allowed)] = -np.inf

@@ -9,7 +9,7 @@ from calmport_trainer.search.scan import Finding
 from calmport_trainer.search.survey import Survey
 
 # Beyond even odds that a new pair of features interacts: for the first pair, and for later ones.
-_MARGINS = 4.0, 2.0
+_MARGINS = 5.0, 2.0
 # The test against unequal noise has less power, so it may fall this far short.
 _SLACKS = 3.0, 6.0
 # For another split within a pair that is known to interact. Few sites compete for this.
@@ -26,13 +26,13 @@ class Standard:
     def __init__(self, survey: Survey, findings: Sequence[Finding]) -> None:
         self._survey, limits = survey, survey.limits
         n_pairs = max(2, len(limits.partitioned) * (len(limits.conditioning) - 1))
-        n_found = sum(len(each.conditioning) for each in survey.partitions)
+        any_found = any(len(partition) > 1 for partition in survey.partitions)
         share = 1 / n_pairs
-        if n_found:
+        if any_found:
             others = [each.evidence for each in findings if not self._within_pair(each)]
-            share = _share_of_real_pairs(others, n_found, n_pairs)
-        self.for_new_pair = 2 * log((1 - share) / share) + _MARGINS[n_found > 0]
-        self._slack = _SLACKS[n_found > 0]
+            share = _share_of_real_sites(others, max(n_pairs, len(others)))
+        self.for_new_pair = 2 * log((1 - share) / share) + _MARGINS[any_found]
+        self._slack = _SLACKS[any_found]
 
     def needed(self, finding: Finding) -> float:
         return _WITHIN_PAIR if self._within_pair(finding) else self.for_new_pair
@@ -52,10 +52,10 @@ class Standard:
         return conditioner in self._survey.fit.design.terms[feature].partition.conditioning
 
 
-def _share_of_real_pairs(evidence: Sequence[float], n_found: int, n_pairs: int) -> float:
-    """By maximum likelihood. A pair that was not scanned counts a little against."""
-    shares = np.geomspace(1 / n_pairs, 0.5, 20)
+def _share_of_real_sites(evidence: Sequence[float], n_sites: int) -> float:
+    """By maximum likelihood. A site that was not scanned counts a little against."""
+    shares = np.geomspace(1 / n_sites, 0.5, 20)
     odds = np.exp(np.minimum(evidence, 100) / 2)
-    likelihoods = np.log1p(np.outer(shares, odds - 1)).sum(axis=1) + n_found * np.log(shares)
-    likelihoods += max(0, n_pairs - len(odds)) * np.log1p(-shares / 2)
+    likelihoods = np.log1p(np.outer(shares, odds - 1)).sum(axis=1)
+    likelihoods += (n_sites - len(odds)) * np.log1p(-shares / 2)
     return float(shares[likelihoods.argmax()])
