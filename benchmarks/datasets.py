@@ -35,3 +35,13 @@ def load_all(folder):
 def repeated(X, n_rows):
     """n_rows drawn from X with replacement."""
     return X.sample(n_rows, replace=True, random_state=0).reset_index(drop=True)
+
+
+def synthetic(n_rows, n_columns, n_test=20_000):
+    """Eight columns matter, through two interactions; x0 only raises y, and x2 only lowers it."""
+    rng = np.random.default_rng(0)
+    x = rng.uniform(-1, 1, (n_columns, n_rows + n_test))
+    y = np.tanh(3 * x[0]) * (1.5 + np.sign(x[1])) - x[2] + x[3] ** 2 + x[4] * x[5]
+    y = pd.Series(y + np.sin(4 * x[6]) + (x[7] > 0.3) + rng.normal(0, 0.5, len(y)))
+    X = pd.DataFrame(x.T, columns=[f"x{index}" for index in range(n_columns)], copy=False)
+    return Dataset("synthetic", X[:n_rows], y[:n_rows], X[n_rows:], y[n_rows:], False)

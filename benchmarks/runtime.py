@@ -15,8 +15,8 @@ import pyarrow as pa
 
 import calmport
 from benchmarks import datasets, peers
-from benchmarks.scorers import SIZES, mapie_per_row, onnx_per_row, ratio
-from benchmarks.timing import best_time, duration, print_table, timed
+from benchmarks.scorers import SIZES, mapie_per_row, onnx_per_row
+from benchmarks.timing import best_time, duration, print_table, ratio, timed
 from calmport_templates import generate
 
 BATCH_ROWS = 100_000

@@ -11,7 +11,7 @@ from unittest import mock
 import numpy as np
 
 from benchmarks import datasets, peers
-from benchmarks.timing import best_time, duration, print_table, timed
+from benchmarks.timing import best_time, duration, print_table, ratio, timed
 from calmport_templates import compile_native, export, generate
 from calmport_templates.toolchains import c_compiler
 from calmport_templates.toolchains import run as execute
@@ -208,7 +208,3 @@ def query_times(model, bike, dialect, connection, size):
     for part in np.array_split(values[1:], 10):
         insert(part)
     return loading, seconds("sum(prediction)") / size, seconds("sum(upper - lower)") / size
-
-
-def ratio(theirs, ours):
-    return f"{theirs / ours:,.0f}×" if theirs > 10 * ours else f"{theirs / ours:.1f}×"

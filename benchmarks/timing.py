@@ -23,6 +23,10 @@ def duration(seconds):
     return f"{float(f'{seconds / units[unit]:.3g}'):g} {unit}"
 
 
+def ratio(theirs, ours):
+    return f"{theirs / ours:,.0f}×" if theirs > 10 * ours else f"{theirs / ours:.1f}×"
+
+
 def print_table(title, header, rows):
     print(f"\n## {title}\n")
     for cells in (header, ["---"] * len(header), *rows):
