@@ -12,7 +12,7 @@ from calmport_trainer.smoothing.priors import LEVEL_VARIANCE
 from calmport_trainer.smoothing.smoother import Smoother
 
 # Prior variances of the difference, in noise variances of one row. The best one counts.
-_VARIANCES = np.array([[10.0], [1.0], [0.1], [0.01]], dtype=np.float32)
+_VARIANCES = np.array([[6.0], [0.4], [0.025]], dtype=np.float32)
 
 
 def row_moments(fit: Smoother, robust: bool = False) -> Array:

@@ -22,7 +22,7 @@ from calmport_trainer.smoothing.smoother import Smoother
 
 _THRESHOLD_BINS = 1024  # thresholds are refined on these
 _CURVE_BINS = 128  # the working model's curves have these
-_ROUNDS_PER_FULL_SCAN = 4
+_ROUNDS_PER_FULL_SCAN = 6
 _REJECTIONS_LISTED = 10
 _COMPANION_SHARE = 0.3  # of the best split's evidence, for others to be made in the same round
 _DOUBLE_MARGIN = 10.0  # of evidence, for the three thresholds that a double split chooses
@@ -33,7 +33,7 @@ class HistogramSearch:
     """`partitioner="histogram"`; the fields are its `partitioner_params`."""
 
     min_samples_leaf: int = 20
-    max_thresholds: int = 64
+    max_thresholds: int = 32
     max_rows: int = 100_000
 
     def select(self, sample: Sample, limits: Limits, target: str, seed: int) -> Selection:

@@ -6,6 +6,7 @@ therefore stay close to their neighbours.
 """
 
 from collections.abc import Hashable, Iterator, Sequence
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
@@ -53,18 +54,15 @@ class Design:
     def __init__(self, terms: Sequence[TermDesign]) -> None:
         self.terms = terms
         self.first_cells = np.cumsum([0] + [term.shape[0] * term.shape[1] for term in terms])
-        bases = [intercept(self.first_cells[1]), *(term.basis for term in terms)]
-        basis = stack(bases, [0, *self.first_cells[:-1]])
+        bases = map(Basis.shifted, (term.basis for term in terms), self.first_cells)
+        basis = self._basis = stack([intercept(self.first_cells[1]), *bases])
         self.diagonal, self.coupling, self.sizes = basis.diagonal, basis.coupling[:-1], basis.sizes
         self.starts = np.cumsum(self.sizes) - self.sizes
-        shape = self.first_cells[-1], len(self.diagonal)
-        self.weights_to_cells = sparse.coo_array(
-            (basis.loadings, (basis.cells, basis.weights)), shape
-        )
-        self.cells_to_weights = self.weights_to_cells.T
+        self._run_starts = np.append(0, basis.runs.cumsum())
+        self.cells_to_weights = self._by_weight(basis.loadings)
+        self.weights_to_cells = self.cells_to_weights.T
         self.cells_to_rows = self._incidence()
         self.rows_to_cells = self.cells_to_rows.T
-        self._basis = basis
 
     def curves(self) -> Iterator[tuple[Hashable, slice, slice]]:
         """For each shared or contrast curve: a name, and where its components and weights are."""
@@ -87,11 +85,17 @@ class Design:
 
     def information(self, cell_curvatures: Floats) -> tuple[Floats, Floats]:
         """The tridiagonal curvature of each component on its own."""
-        basis, size = self._basis, len(self.diagonal)
-        weighted = cell_curvatures.take(basis.cells) * basis.loadings
-        diagonal: Array = np.bincount(basis.weights, weighted * basis.loadings, size)
-        coupling: Array = np.bincount(basis.weights, weighted * basis.next_loadings, size)
-        return diagonal, coupling[:-1]
+        squares, neighbours = self._products
+        return squares @ cell_curvatures, (neighbours @ cell_curvatures)[:-1]
+
+    @cached_property
+    def _products(self) -> list[sparse.csr_array]:
+        basis = self._basis
+        return [self._by_weight(basis.loadings * x) for x in (basis.loadings, basis.next_loadings)]
+
+    def _by_weight(self, entries: Floats) -> sparse.csr_array:
+        shape = len(self.diagonal), self.first_cells[-1]
+        return sparse.csr_array((entries, self._basis.cells, self._run_starts), shape)
 
     def _incidence(self) -> sparse.csr_array:
         n_rows, width = len(self.terms[0].row_cells), len(self.terms)

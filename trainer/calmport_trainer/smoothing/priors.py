@@ -21,12 +21,12 @@ LEVEL_VARIANCE = 0.25
 
 
 class Basis(NamedTuple):
-    """One or more components. Weight `weights[i]` adds to `cells[i]`, times `loadings[i]`."""
+    """One or more components. Each weight in turn adds to its run of cells, times loadings."""
 
     cells: Ints
-    weights: Ints
     loadings: Floats
     next_loadings: Floats  # of the component's next weight, on the same cell
+    runs: Ints  # cells per weight
     diagonal: Floats  # of the penalty, one per weight
     coupling: Floats  # of the penalty, between each weight and the component's next
     sizes: Ints  # weights per component
@@ -34,55 +34,53 @@ class Basis(NamedTuple):
     def repeated(self, first_cells: Ints, signs: Floats) -> "Basis":
         """The same weights acting on several regions' cells, in each times its sign."""
         return self._replace(
-            cells=np.add.outer(first_cells, self.cells).ravel(),
-            weights=np.tile(self.weights, len(signs)),
-            loadings=np.outer(signs, self.loadings).ravel(),
-            next_loadings=np.outer(signs, self.next_loadings).ravel(),
+            cells=np.add.outer(first_cells, self.cells).T.ravel(),
+            loadings=np.outer(signs, self.loadings).T.ravel(),
+            next_loadings=np.outer(signs, self.next_loadings).T.ravel(),
+            runs=self.runs * len(signs),
         )
 
+    def shifted(self, first_cell: int) -> "Basis":
+        return self._replace(cells=self.cells + first_cell)
 
-def stack(bases: Sequence[Basis], first_cells: Sequence[int] | None = None) -> Basis:
-    """All the components, each with weights of its own."""
-    whole = Basis(*map(np.concatenate, zip(*bases, strict=True)))
-    entries = [len(basis.cells) for basis in bases]
-    whole.weights[:] += np.cumsum([0] + [len(basis.diagonal) for basis in bases[:-1]]).repeat(
-        entries
-    )
-    if first_cells is not None:
-        whole.cells[:] += np.repeat(first_cells, entries)
-    return whole
+
+def stack(bases: Sequence[Basis]) -> Basis:
+    return Basis(*map(np.concatenate, zip(*bases, strict=True)))
 
 
 def intercept(n_cells: int) -> Basis:
-    return _component(np.arange(n_cells), 0, 1.0, _INTERCEPT_PENALTY)
+    return _single(np.arange(n_cells), 1.0, _INTERCEPT_PENALTY)
 
 
 def basis_of(bins: Bins) -> Basis:
     if bins.feature.is_categorical:
         slots = np.arange(bins.n_slots)
-        return stack([_component(slots, each, 1.0, 1 / LEVEL_VARIANCE) for each in (slots, 0)])
+        return stack([_one_each(slots, 1 / LEVEL_VARIANCE), _single(slots, 1.0, 1 / LEVEL_VARIANCE)])
     counts = bins.counts[: bins.n_bins] + 1e-9
     shares, slots = counts / counts.sum(), np.arange(bins.n_bins)
-    components = [_walk(_component(slots, slots, 1.0), shares)]
+    components = [_walk(_one_each(slots), shares)]
     if bins.n_bins > _KNOTS:
         # Without these, a steady slope would be paid for at every step of the walk.
         positions = _positions(bins.centres, shares)
-        components += [
-            _component(slots, 0, positions - shares @ positions),
-            _broken_line(positions),
-        ]
+        components += [_single(slots, positions - shares @ positions), _broken_line(positions)]
     if bins.counts[bins.n_bins]:
-        components.append(_component(np.array([bins.n_bins]), 0, 1.0, 1 / LEVEL_VARIANCE))
+        components.append(_one_each(np.array([bins.n_bins]), 1 / LEVEL_VARIANCE))
     return stack(components)
 
 
-def _component(
-    cells: Ints, weights: Ints | int, loadings: Floats | float, penalty: float = 1.0
-) -> Basis:
-    """Weights that are independent of each other."""
-    size, zeros = np.max(weights) + 1, np.zeros(len(cells))
+def _single(cells: Ints, loadings: Floats | float, penalty: float = 1.0) -> Basis:
+    """One weight for all the cells."""
+    return _independent(cells, loadings, np.array([len(cells)]), penalty)
+
+
+def _one_each(cells: Ints, penalty: float = 1.0) -> Basis:
+    return _independent(cells, 1.0, np.ones_like(cells), penalty)
+
+
+def _independent(cells: Ints, loadings: Floats | float, runs: Ints, penalty: float = 1.0) -> Basis:
+    zeros, size = np.zeros(len(cells)), len(runs)
     penalties = np.full(size, penalty), np.zeros(size)
-    return Basis(cells, weights + 0 * cells, loadings + zeros, zeros, *penalties, np.array([size]))
+    return Basis(cells, loadings + zeros, zeros, runs, *penalties, np.array([size]))
 
 
 def _walk(component: Basis, shares: Floats) -> Basis:
@@ -103,9 +101,8 @@ def _positions(centres: Floats, shares: Floats) -> Floats:
 
 
 def _broken_line(positions: Floats) -> Basis:
-    places = positions * (_KNOTS - 1)
-    knots = np.minimum(places.astype(np.intp), _KNOTS - 2)
-    slots, beyond = np.arange(len(places)), places - knots
-    line = _component(np.tile(slots, 2), np.append(knots, knots + 1), np.append(1 - beyond, beyond))
-    line.next_loadings[: len(slots)] = beyond
+    heights = np.maximum(1 - abs(positions * (_KNOTS - 1) - np.arange(_KNOTS + 1)[:, None]), 0)
+    knots, slots = np.nonzero(heights[:-1])
+    line = _independent(slots, heights[knots, slots], np.bincount(knots, minlength=_KNOTS))
+    line = line._replace(next_loadings=heights[knots + 1, slots])
     return _walk(line, np.full(_KNOTS, 1 / _KNOTS))
