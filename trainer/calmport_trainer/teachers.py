@@ -20,7 +20,7 @@ from calmport.errors import InputError
 from calmport.features import Feature
 from calmport_trainer.sample import Sample
 
-_XGB_SETTINGS = {"n_estimators": 100, "learning_rate": 0.2}
+_XGB_SETTINGS = {"n_estimators": 100, "learning_rate": 0.2, "max_bin": 128}
 _XGB_OBJECTIVES = {
     "squared_error": "reg:squarederror",
     "log_loss": "binary:logistic",

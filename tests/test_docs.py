@@ -1,0 +1,55 @@
+"""Every `python` and `sh` block of the manual runs. tests/scorers runs those in docs/scorers."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import sysconfig
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from calmport_templates.toolchains import find
+from calmport_trainer import CVPlusRegressor
+from tests.parity.tools import needing_tools
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```$", re.DOTALL | re.MULTILINE)
+
+
+@pytest.fixture(scope="module")
+def model():
+    table = pd.read_csv(ROOT / "examples" / "bike.csv")
+    estimator = CVPlusRegressor(random_state=42).fit(table.drop(columns="bikers"), table.bikers)
+    return estimator.to_model()
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_examples_run(page, model, tmp_path):
+    blocks = BLOCK.findall(page.read_text(encoding="utf-8"))
+    python = "\n".join(code for language, code in blocks if language == "python")
+    shell = "\n".join(code for language, code in blocks if language == "sh")
+    if "pyspark" in python:
+        with needing_tools():
+            find("Spark needs Java", "java")
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    model.save(tmp_path / "model.json")
+    path = sysconfig.get_path("scripts") + os.pathsep + os.environ["PATH"]
+    settings = {"PATH": path, "MPLBACKEND": "agg", "CALMPORT_CACHE": str(tmp_path / "cache")}
+    settings |= {"PYSPARK_PYTHON": sys.executable, "SPARK_LOCAL_IP": "127.0.0.1"}
+    for command in (["sh", "-ec", shell], [sys.executable, "-c", python]):
+        result = subprocess.run(
+            command, cwd=tmp_path, env=os.environ | settings, capture_output=True, text=True
+        )
+        assert result.returncode == 0, result.stderr
+
+
+@pytest.mark.parametrize(
+    "page", [*PAGES, *sorted((ROOT / "docs" / "scorers").glob("*.md"))], ids=lambda page: page.name
+)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
