@@ -1,6 +1,5 @@
 """score_spark on local PySpark, against the scorer that reads the file literally."""
 
-import os
 import sys
 from dataclasses import replace
 from decimal import Decimal
@@ -10,8 +9,8 @@ import numpy as np
 import pytest
 
 from calmport import InputError, score_spark
-from calmport_templates.toolchains import ToolchainError
 from calmport_templates.verification import servers
+from tests.parity.tools import needing_tools
 from tests.random_models import HOSTILE, SlowScorer, random_model, random_rows
 
 pytestmark = pytest.mark.filterwarnings("ignore:PySpark does not yet fully support pandas")
@@ -21,11 +20,8 @@ NAMES = ["a.b", "a`b", "年齢", "select", "O'B"]
 
 @pytest.fixture(scope="module")
 def spark():
-    try:
+    with needing_tools():
         session = servers.spark()
-    except ToolchainError as error:
-        required = os.environ.get("CALMPORT_REQUIRE_TOOLS") == "1"
-        (pytest.fail if required else pytest.skip)(str(error))
     session.sparkContext.pythonExec = sys.executable
     session.conf.set("spark.sql.execution.arrow.maxRecordsPerBatch", 600)
     return session

@@ -1,8 +1,6 @@
 """The report in headless Chromium. Each test also fails on a console error or a request."""
 
 import json
-import os
-import shutil
 from dataclasses import replace
 from math import isfinite
 
@@ -12,6 +10,8 @@ from calmport import loads
 from calmport.record import Chain, Decision
 from calmport_templates import render_report
 from calmport_templates.report.lookup import lookup_table
+from calmport_templates.toolchains import find, library
+from tests.parity.tools import needing_tools
 from tests.random_models import HOSTILE, random_model, random_rows
 from tests.views.shop import many_levels, scaled_shop, shop
 
@@ -19,20 +19,12 @@ BROWSERS = ("chromium", "chromium-browser", "google-chrome", "chrome")
 MARKUP = [*HOSTILE, "<img src=x onerror=alert(1)>", "<!--<script>", '" onfocus="alert(1)', "&amp;"]
 
 
-def lacking(what):
-    if os.environ.get("CALMPORT_REQUIRE_TOOLS") == "1":
-        pytest.fail(f"{what} is not installed")
-    pytest.skip(f"{what} is not installed")
-
-
 @pytest.fixture(scope="module")
 def browser():
-    program = next(filter(None, map(shutil.which, BROWSERS)), None) or lacking("Chromium")
-    try:
-        from playwright.sync_api import sync_playwright
-    except ImportError:
-        lacking("Playwright")
-    with sync_playwright() as playwright:
+    with needing_tools():
+        program = find("the report's tests need a browser", *BROWSERS)
+        driver = library("the report's tests need Playwright", "playwright.sync_api")
+    with driver.sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program)
 
 
