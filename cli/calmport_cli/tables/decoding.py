@@ -2,6 +2,8 @@
 
 import codecs
 from collections.abc import Iterator
+from functools import partial
+from itertools import chain
 from typing import BinaryIO
 
 from calmport import InputError
@@ -12,7 +14,7 @@ MAX_ROW_CHARACTERS = 16 * 2**20
 ROW_LIMIT = "a row may hold up to 16 MB"
 
 # Other encodings are too easily confused with these to be taken without being asked for.
-_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
+_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 
 
 def whole_lines(stream: BinaryIO, encoding: str | None, source: str) -> Iterator[str]:
@@ -31,24 +33,17 @@ def whole_lines(stream: BinaryIO, encoding: str | None, source: str) -> Iterator
 
 
 def _decoded(stream: BinaryIO, encoding: str | None, source: str) -> Iterator[str]:
-    data = stream.read(PIECE_BYTES)
-    # ASCII says nothing about the encoding, and a file's first accent may come very late.
-    while encoding is None and data and data.isascii() and b"\0" not in data:
-        yield data.decode("ascii")
-        data = stream.read(PIECE_BYTES)
-    if not data:
-        return
-    encoding = encoding or _encoding_of(data, source)
-    decoder = codecs.getincrementaldecoder(encoding)()
-    try:
-        while data:
-            yield decoder.decode(data)
-            data = stream.read(PIECE_BYTES)
-        yield decoder.decode(b"", final=True)
-    except UnicodeError:
-        raise InputError(
-            f"{source} is not all {encoding} text; name its encoding with --encoding"
-        ) from None
+    pieces = iter(partial(stream.read, PIECE_BYTES), b"")
+    for data in pieces:
+        found = encoding or _encoding_of(data, source)
+        # A file's first accent may come very late, so ASCII is an answer for one piece only.
+        rest = () if found == "ascii" else pieces
+        try:
+            yield from codecs.iterdecode(chain([data], rest), found)
+        except UnicodeError:
+            raise InputError(
+                f"{source} is not all {found} text; name its encoding with --encoding"
+            ) from None
 
 
 def _encoding_of(data: bytes, source: str) -> str:
@@ -57,6 +52,6 @@ def _encoding_of(data: bytes, source: str) -> str:
     encoding = chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=len(data))["encoding"]
     if encoding is None:
         raise InputError(f"{source} does not look like text; give its --format or its --encoding")
-    if not encoding.lower().startswith("utf"):
+    if not encoding.lower().startswith(("ascii", "utf")):
         note(f"Reading {source} as {encoding} text; --encoding names another.")
     return encoding
