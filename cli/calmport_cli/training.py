@@ -9,8 +9,10 @@ import pandas as pd
 import calmport
 from calmport import InputError, Model
 from calmport.additive import Bools, Floats
+from calmport.errors import quoted
 from calmport.metrics import METRIC_NAMES
-from calmport_cli.messages import counted, listed, note
+from calmport.views.spelling import confidence, counted, figure, percent, visible
+from calmport_cli.messages import note
 from calmport_cli.recipe import Recipe
 from calmport_cli.tables.cells import MAYBE_MISSING, Column, spell
 from calmport_cli.tables.dates import read_times
@@ -70,13 +72,13 @@ class Run:
             batch = model.read(self.table.X.loc[latest])
             weights = None if weights is None else weights[latest]
             found = calmport.evaluate(model, batch, self.y.loc[latest], weights=weights)
-        except InputError as error:
-            return f"No check on the latest fifth by {column.name!r}: {error}."
-        coverage = found.overall.coverage
+        except InputError as reason:
+            return f"No check on the latest fifth by {column.name!r}: {reason}."
+        error, coverage = found.overall.error, found.overall.coverage
         return (
             f"On the latest fifth by {column.name!r} ({counted(int(latest.sum()), 'row')}), from a "
-            f"fit on the rest: {found.metric} {_figure(found.overall.error)}"
-            + ("." if coverage is None else f", coverage {coverage:.1%}.")
+            f"fit on the rest: {found.metric} {'unknown' if error is None else figure(error)}"
+            + ("." if coverage is None else f", coverage {percent(coverage)}.")
         )
 
     def _times(self, column: Column, day_first: bool | None) -> Floats:
@@ -94,11 +96,11 @@ class Run:
         if task == "classification" and len(values) > 2:
             raise InputError(
                 f"a classifier takes exactly two classes, but {y.name!r} has {len(values):,}: "
-                + listed(values.tolist(), 5)
+                + quoted(values.tolist(), 5)
             )
         if task == "regression" and not numeric:
             raise InputError(
-                f"regression needs numbers, but {y.name!r} holds {listed(values.tolist(), 5)}"
+                f"regression needs numbers, but {y.name!r} holds {quoted(values.tolist(), 5)}"
             )
         return task
 
@@ -117,7 +119,7 @@ class Run:
             for label in classes:
                 if normal(typed) in (normal(str(spell(label))), f"{label}.0"):
                     return label
-        raise InputError(f"--positive is {typed!r}, but the classes are {listed(classes)}")
+        raise InputError(f"--positive is {typed!r}, but the classes are {quoted(classes)}")
 
     def _monotone(self, reader: TrainingReader) -> dict[str, str]:
         directions: dict[str, str] = {}
@@ -140,15 +142,15 @@ def describe_fit(estimator: Any, model: Model) -> None:
         return
     peers = {"with no interactions": found.gam, "the teacher": found.teacher}
     beside = "; ".join(
-        f"{who} {_figure(error)}" for who, error in peers.items() if error is not None
+        f"{who} {figure(error)}" for who, error in peers.items() if error is not None
     )
     metric = METRIC_NAMES[model.training.objective]
-    note(f"Out-of-fold {metric}: {_figure(found.calm)}" + (f" ({beside})." if beside else "."))
-    level = f"{100 * (1 - calibration.alpha):.10g}%"
+    note(f"Out-of-fold {metric}: {figure(found.calm)}" + (f" ({beside})." if beside else "."))
+    level = confidence(calibration.alpha)
     if model.classes is not None:
         note(f"Prediction sets are calibrated at {level}.")
     elif np.isfinite(estimator.typical_width_):
-        note(f"Typical width of a {level} interval: {_figure(estimator.typical_width_)}.")
+        note(f"Typical width of a {level} interval: {figure(estimator.typical_width_)}.")
     else:
         note(
             f"There are too few rows for {level} intervals, so their width is infinite; "
@@ -170,7 +172,7 @@ def _describe(values: pd.Series) -> str:
         levels = values.cat.categories.tolist()
         text = f"categorical, {counted(len(levels), 'level')}"
         if doubtful := [each for each in levels if str(each).lower() in MAYBE_MISSING]:
-            text += f", among them {listed(doubtful)} (see --missing)"
+            text += f", among them {quoted(doubtful)} (see --missing)"
     else:
         text = "numeric" if values.dtype.kind == "f" else "true or false"
     missing = int(values.isna().sum())
@@ -179,15 +181,9 @@ def _describe(values: pd.Series) -> str:
 
 def _print_pairs(title: str, pairs: dict[str, str]) -> None:
     if pairs:
-        names = [name if name.isprintable() else repr(name) for name in pairs]
+        names = list(map(visible, pairs))
         width = min(60, max(map(len, names)))
         lines = (
             f"  {name:<{width}}  {text}" for name, text in zip(names, pairs.values(), strict=True)
         )
         note("\n".join([title, *lines]))
-
-
-def _figure(value: float | None) -> str:
-    if value is None:
-        return "unknown"
-    return f"{value:,.0f}" if 1e3 <= abs(value) < 1e12 else f"{value:.4g}"

@@ -11,7 +11,7 @@ import numpy as np
 
 from calmport.additive import Array, Bools, Floats, Ints
 from calmport.columns import columns_of, distinct_values, numbers_in
-from calmport.errors import InputError, UnfamiliarValueWarning
+from calmport.errors import InputError, UnfamiliarValueWarning, lacks_columns
 from calmport.features import Feature
 from calmport.limits import MAX_EXPOSURE
 
@@ -134,8 +134,7 @@ def check_exposure(values: Array, name: str) -> Floats:
 
 
 def absent_columns(names: Sequence[str]) -> InputError:
-    listed = ", ".join(map(repr, names[:10])) + (", ..." if len(names) > 10 else "")
-    return InputError(f"the input lacks column{'s' if len(names) > 1 else ''} {listed}")
+    return InputError(lacks_columns("the input", names))
 
 
 def describe_unfamiliar(counts: Unfamiliar) -> list[str]:

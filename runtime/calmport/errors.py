@@ -1,6 +1,7 @@
 """What calmport raises and warns."""
 
 import importlib.util
+from collections.abc import Sequence
 
 
 class ModelFileError(ValueError):
@@ -17,6 +18,16 @@ class UnfamiliarValueWarning(UserWarning):
 
 class MissingExtraError(ImportError):
     """An optional part of calmport is not installed."""
+
+
+def quoted(values: Sequence[object], most: int = 10) -> str:
+    """The user's names or values for a message. A long list ends in a count."""
+    shown = ", ".join(f"{value!r:.80}" for value in values[:most])
+    return shown + (f" and {len(values) - most:,} more" if len(values) > most else "")
+
+
+def lacks_columns(source: str, names: Sequence[str]) -> str:
+    return f"{source} lacks column{'s' if len(names) > 1 else ''} {quoted(names)}"
 
 
 def require_extra(extra: str, *modules: str) -> None:

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from calmport import InputError
-from calmport_cli.messages import counted
+from calmport.views.spelling import counted
 from calmport_cli.tables.decoding import MAX_ROW_CHARACTERS, ROW_LIMIT
 from calmport_cli.tables.names import HEADER_WITHIN_ROWS, count_named, header_row
 
@@ -65,7 +65,7 @@ class DelimitedText:
         csv.field_size_limit(MAX_ROW_CHARACTERS)
         reader = csv.reader((line.replace("\0", " ") for line in lines), delimiter=self.delimiter)
         try:
-            records = [(row, reader.line_num) for row in reader]
+            records = [(row, reader.line_num) for row in islice(reader, HEADER_WITHIN_ROWS)]
         except csv.Error as error:
             raise InputError(f"the first rows of {self.source} are not CSV: {error}") from None
         return [row for row, _ in records], [end for _, end in records]

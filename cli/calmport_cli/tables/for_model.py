@@ -11,8 +11,10 @@ import pyarrow.compute as pc
 
 from calmport import InputError, Model
 from calmport.additive import Array, Floats
+from calmport.errors import quoted
 from calmport.features import Feature
-from calmport_cli.messages import counted, listed, note
+from calmport.views.spelling import counted
+from calmport_cli.messages import note
 from calmport_cli.tables import Layout
 from calmport_cli.tables.cells import MAYBE_MISSING, NO_TEXT, Column, as_text, flags, present
 from calmport_cli.tables.names import candidates, fold
@@ -127,7 +129,7 @@ class ModelReader:
             known = ~np.isnan(values)
             first, second = (values == label for label in classes)
         if (unknown := known & ~first & ~second).any():
-            raise column.reject(unknown, f"is not one of the model's classes, {listed(classes)}")
+            raise column.reject(unknown, f"is not one of the model's classes, {quoted(classes)}")
         return np.array(classes).take(second), known
 
     def groups(self, column: Column, inputs: pa.Table) -> Array:

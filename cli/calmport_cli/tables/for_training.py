@@ -8,8 +8,8 @@ import pyarrow.compute as pc
 
 from calmport import InputError
 from calmport.additive import Array, Bools, Floats
+from calmport.errors import quoted
 from calmport.limits import MAX_FEATURES
-from calmport_cli.messages import listed
 from calmport_cli.tables import Layout
 from calmport_cli.tables.cells import Column, as_text, flags, present
 from calmport_cli.tables.kinds import Kind, is_identifier, is_numeric_date, kind_of, reason_to_skip
@@ -145,9 +145,9 @@ class TrainingReader:
                 reasons[name] = f"it is the {role}"
         dropped = self.names(roles.drop)
         if both := sorted(self.asked_for.intersection(dropped)):
-            raise InputError(f"{listed(both)} cannot be both dropped and used")
+            raise InputError(f"{quoted(both)} cannot be both dropped and used")
         if both := sorted(set(self.categorical).intersection(self.numeric)):
-            raise InputError(f"{listed(both)} cannot be both categorical and numeric")
+            raise InputError(f"{quoted(both)} cannot be both categorical and numeric")
         for column in self.block.columns:
             if column.name in dropped:
                 reasons.setdefault(column.name, "--drop names it")

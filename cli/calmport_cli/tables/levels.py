@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from calmport import InputError
-from calmport_cli.messages import listed
+from calmport.errors import quoted
 from calmport_cli.tables.cells import MISSING, NO_TEXT, Column, among, as_text
 from calmport_cli.tables.names import fold
 
@@ -51,7 +51,7 @@ def _refuse_case_twins(spellings: list[str], name: str) -> None:
     for spelling in spellings:
         twin = seen.setdefault(spelling.casefold(), spelling)
         if twin != spelling:
-            twins = listed([twin, spelling])
+            twins = quoted([twin, spelling])
             raise InputError(
                 f"column {name!r} has levels that differ only by case ({twins}); "
                 "give --level-case merge if they are one level, or --level-case keep if not"

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from calmport import InputError
-from calmport_cli.messages import listed
+from calmport.errors import lacks_columns, quoted
 
 HEADER_WITHIN_ROWS = 50
 
@@ -37,13 +37,10 @@ def locate(header: Sequence[str], wanted: Sequence[str], source: str) -> dict[st
     """The position of each wanted column."""
     found = candidates(header, wanted)
     if absent := [name for name, positions in found.items() if not positions]:
-        raise InputError(
-            f"{source} lacks column{'s' if len(absent) > 1 else ''} {listed(absent)}; "
-            f"its header has {listed(header, 15)}"
-        )
+        raise InputError(f"{lacks_columns(source, absent)}; its header has {quoted(header, 15)}")
     for name, positions in found.items():
         if len(positions) > 1:
-            twins = listed([header[index] for index in positions])
+            twins = quoted([header[index] for index in positions])
             raise InputError(f"column {name!r} appears {len(positions)} times in {source}: {twins}")
     return {name: positions[0] for name, positions in found.items()}
 

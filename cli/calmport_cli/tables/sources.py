@@ -16,7 +16,9 @@ import pyarrow.compute as pc
 
 from calmport import InputError
 from calmport.additive import Bools
-from calmport_cli.messages import counted, listed, note
+from calmport.errors import quoted
+from calmport.views.spelling import counted
+from calmport_cli.messages import note
 from calmport_cli.tables import Layout, format_of
 from calmport_cli.tables.cells import flags, from_values, plain, spell
 from calmport_cli.tables.decoding import whole_lines
@@ -144,7 +146,7 @@ class Source:
             sheets if asked is None else [sheets[i] for i in candidates(sheets, [asked])[asked]]
         )
         if not choices:
-            raise InputError(f"{self.name} lacks the sheet; its sheets are [{listed(sheets)}]")
+            raise InputError(f"{self.name} lacks the sheet; its sheets are [{quoted(sheets)}]")
         best, most = [], -1
         for sheet in choices:
             rows = book.get_sheet_by_name(sheet, load_merged_cells=False).to_python()
@@ -154,7 +156,7 @@ class Source:
             if most == len(self.wanted):
                 break
         if len(choices) > 1:
-            note(f"Reading sheet {chosen!r}; --sheet picks one of {listed(sheets)}.")
+            note(f"Reading sheet {chosen!r}; --sheet picks one of {quoted(sheets)}.")
         return best
 
     def _typed(self, names: list[str], columns: Iterable[list[Any]]) -> pa.Table:
