@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from itertools import count
 from math import inf, isfinite, nextafter
+from typing import cast
 
 import numpy as np
 
@@ -51,6 +52,13 @@ class Specimens:
             return np.append(rows[:-2], [missing, -inf])
         median = np.cumsum(rows[:-1]).searchsorted(rows[:-1].sum() / 2)
         return np.append(-np.abs(self._grids[index].slots_in(term.cuts)[:-1] - median), missing)
+
+
+def typical_row(model: Model) -> dict[str, Level]:
+    """Each number near its median, each category at its most common level, and an exposure of 1."""
+    specimens = Specimens(model, [Grid(term.cuts) for term in model.full.terms])
+    # "Missing" is never the most ordinary slot.
+    return cast(dict[str, Level], specimens.row(specimens.typical_slots({})))
 
 
 def _value(feature: Feature, cuts: Floats, slot: int) -> Level | None:

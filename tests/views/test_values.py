@@ -14,8 +14,8 @@ from calmport import InputError, views
 from calmport.additive import Condition, walk
 from calmport.features import Feature
 from calmport.record import Comparison
+from calmport.specimens import typical_row
 from calmport.views import reliability, spelling
-from calmport.views.typical import typical_row
 from calmport.views.wording import brief_rule, plain_rule
 from tests.random_models import random_model, random_rows
 from tests.views.shop import ROW, many_levels, scaled_shop, shop, single
@@ -176,7 +176,7 @@ def test_a_long_rule_keeps_its_tests_whole():
 
 
 def test_the_typical_row_is_in_the_median_bin():
-    assert typical_row(shop()) == {"hour": 10, "day": "work", "temp": 0}
+    assert typical_row(shop()) == {"hour": 9, "day": "work", "temp": 5}
     for seed in range(20):
         model = random_model(seed, link="log", exposure="years")
         assert {line.status for line in model.ledger(typical_row(model)).lines} == {"ok"}

@@ -12,7 +12,7 @@ from calmport.evaluation import evaluate, wilson_interval
 from calmport.links import expected_value, probability
 from calmport.model import Model
 from calmport.order_statistic import rank
-from calmport.views.typical import typical_row
+from calmport.specimens import typical_row
 from calmport.views.units import shown, target_display
 
 USUAL_ALPHAS = (0.5, 0.2, 0.1, 0.05, 0.01)

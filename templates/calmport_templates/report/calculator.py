@@ -10,10 +10,10 @@ import numpy as np
 from calmport import Model
 from calmport.additive import Floats
 from calmport.features import Feature, Level, loosen
+from calmport.specimens import typical_row
 from calmport.views import Effect
 from calmport.views.axis import MOST_LEVELS_IN_ORDER
 from calmport.views.spelling import decimals_around, reading, visible
-from calmport.views.typical import typical_row
 from calmport.views.units import UNSCALED, score_display, shown, target_display
 from calmport_templates.report.charts import Panel
 
@@ -41,7 +41,7 @@ def calculator_data(model: Model, panels: Sequence[Panel]) -> dict[str, Any]:
         "link": model.link,
         "classes": model.classes,
         "classNames": [visible(label) for label in model.classes or ()],
-        "exposure": None if model.exposure in model.feature_names else model.exposure,
+        "exposure": model.exposure,
         "scoreDisplay": vars(score),
         "targetDisplay": vars(target_display(model.link, model.training)),
         "decimals": decimals_around(baseline, reach) if model.link == "identity" else 3,
