@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from calmport.evaluation import Evaluation, Group
-from calmport.features import Level, spell_number
+from calmport.features import Feature, Level, spell_number
 from calmport.monotonicity import Audit, Evidence, Finding
 from calmport.views.spelling import confidence, counted, figure, listed, percent, visible
 
@@ -85,11 +85,12 @@ def audit_text(audit: Audit) -> str:
     lines = [visible(heading), "", *_aligned(table, text_columns=4)]
     if any(finding.verdict == "unproven" for finding in audit):
         lines += ["", "unproven: the search found neither a proof nor a pair of rows against it."]
+    features = {feature.name: feature for feature in audit.features}
     for finding in audit:
         if finding.verdict == "both" or finding.breaks_constraint:
             lines += ["", visible(finding.feature)]
             for verb, evidence in (("rises", finding.rise), ("falls", finding.fall)):
-                lines += _evidence(finding.feature, verb, evidence) if evidence else []
+                lines += _evidence(finding.feature, verb, evidence, features) if evidence else []
     return "\n".join(lines)
 
 
@@ -101,11 +102,14 @@ def _jumps(finding: Finding) -> str:
     return f"{len(finding.jumps)} ({listed(finding.switches)})" if finding.jumps else "0"
 
 
-def _evidence(feature: str, verb: str, evidence: Evidence) -> list[str]:
+def _evidence(
+    feature: str, verb: str, evidence: Evidence, features: dict[str, Feature]
+) -> list[str]:
     (before, after), (old, new) = evidence.rows, evidence.predictions
     digits = next((n for n in range(6, 17) if f"{old:.{n}g}" != f"{new:.{n}g}"), 17)
     step = f"{feature} goes from {_value(before[feature])} to {_value(after[feature])}"
-    others = [f"{name} = {_value(value)}" for name, value in before.items() if name != feature]
+    values = {name: _value(value, features.get(name)) for name, value in before.items()}
+    others = [f"{name} = {value}" for name, value in values.items() if name != feature]
     lines = [f"  {verb} from {old:.{digits}g} to {new:.{digits}g} as {step}"]
     return [
         visible(line)
@@ -113,7 +117,9 @@ def _evidence(feature: str, verb: str, evidence: Evidence) -> list[str]:
     ]
 
 
-def _value(value: Level | None) -> str:
+def _value(value: Level | None, feature: Feature | None = None) -> str:
+    if feature is not None and value is not None and value in feature.exact_slots:
+        return feature.level_names[feature.exact_slots[value]]
     return "missing" if value is None else value if isinstance(value, str) else spell_number(value)
 
 

@@ -1,7 +1,7 @@
 """The audit: which way the prediction can move as each numeric feature grows."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from itertools import islice
 from math import prod
 from typing import Any, Literal
@@ -11,7 +11,7 @@ import numpy as np
 from calmport.additive import Floats, Ints
 from calmport.calibration import aggregate_folds
 from calmport.ensemble import Ensemble
-from calmport.features import Level, json_value
+from calmport.features import Feature, Level, json_value
 from calmport.links import expected_value
 from calmport.model import Model
 from calmport.record import Direction
@@ -72,6 +72,7 @@ class Audit:
 
     subject: str  # what rises or falls, in words
     findings: tuple[Finding, ...]
+    features: tuple[Feature, ...] = field(repr=False)  # to name the levels in the evidence
 
     def __getitem__(self, feature: str) -> Finding:
         return {finding.feature: finding for finding in self.findings}[feature]
@@ -97,7 +98,7 @@ def audit(model: Model) -> Audit:
     auditor = _Auditor(model)
     numeric = [index for index, each in enumerate(model.features) if not each.is_categorical]
     subject = "prediction" if model.classes is None else f"probability of {model.classes[1]!r}"
-    return Audit(subject, tuple(map(auditor.finding, numeric)))
+    return Audit(subject, tuple(map(auditor.finding, numeric)), model.features)
 
 
 class _Auditor:

@@ -173,3 +173,9 @@ def test_evidence_for_a_flag_uses_whole_numbers():
     term = Term(np.array([1.0]), curve(0, 1, 0))
     model = Model((Feature("flag", span=(0.0, 1.0)),), Additive(0.0, (term,)))
     assert calmport.audit(model)["flag"].rise.rows == ({"flag": 0}, {"flag": 1})
+
+
+def test_printed_evidence_names_levels_by_their_labels():
+    features = (Feature("x"), Feature("new", (0.0, 1.0), labels=("false", "true")))
+    terms = (Term(np.array([1.0, 2.0]), curve(0, 1, 0, 0)), Term(np.empty(0), curve(0, 0, 0, 0)))
+    assert "with new = false" in str(calmport.audit(Model(features, Additive(0.0, terms))))
