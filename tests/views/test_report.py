@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 from calmport import InputError, evaluate
 from calmport.features import Feature
+from calmport.record import Decision
 from calmport_templates import generate, render_report
 from calmport_templates.report.lookup import lookup_table
 from tests.random_models import HOSTILE, random_model, random_rows
@@ -128,3 +129,12 @@ def test_no_text_in_the_lookup_table_runs_as_a_formula():
         float(entry["factor"]) == pytest.approx(np.exp(float(entry["contribution"])))
         for entry in table
     )
+
+
+def test_a_model_without_rules_claims_nothing_for_them():
+    training = shop().training
+    rejected = replace(training.chain, decisions=(Decision("x", ("x",), 2, 0.0, False, "weak"),))
+    model = single(Feature("x"), [], [0, 0], [100, 0])
+    page = render_report(replace(model, training=replace(training, chain=rejected)))
+    assert "None was kept" in page
+    assert "Its rules win" not in words_of(page, "summary")
