@@ -1,18 +1,30 @@
 """Fitted tables to the runtime's model: centred, with neutral scores where no row was seen."""
 
+from collections.abc import Mapping, Sequence
 from itertools import takewhile
 
 import numpy as np
 
 from calmport.additive import Additive, Curve, Floats, Term, map_curves
 from calmport.errors import InputError
-from calmport_trainer.fitters.task import Curves, CurveTask, nearest_monotone
+from calmport.record import Direction
+from calmport_trainer.binning import bin_batch
+from calmport_trainer.fitters.task import CurveFitter, CurveTask, nearest_monotone
+from calmport_trainer.partitions import Partition
+from calmport_trainer.sample import Sample
 
 _LEVELLING_PASSES = 3  # features may condition on each other
 
 
-def assemble(task: CurveTask, curves: Curves) -> Additive:
-    baseline, tables = curves
+def fit_additive(
+    fitter: CurveFitter,
+    sample: Sample,
+    partitions: Sequence[Partition],
+    monotone: Mapping[int, Direction],
+) -> Additive:
+    rules = [condition for partition in partitions for condition in partition.conditions]
+    task = CurveTask(sample, bin_batch(sample.batch, fitter.max_bins, rules), partitions, monotone)
+    baseline, tables = fitter.fit_curves(task)
     tables = [np.array(table, dtype=np.float64) for table in tables]
     if [table.shape for table in tables] != task.shapes:
         raise InputError(f"the curve fitter must return tables of the shapes {task.shapes}")

@@ -16,13 +16,12 @@ from calmport.additive import Floats
 from calmport.batch import Batch
 from calmport.links import expected_value
 from calmport.record import Chain, Training
-from calmport_trainer.assembly import assemble
-from calmport_trainer.binning import bin_batch
+from calmport_trainer.assembly import fit_additive
 from calmport_trainer.effects import fit_effect
 from calmport_trainer.fitters.ebm import EBMFitter
 from calmport_trainer.fitters.smooth import SmoothFitter
 from calmport_trainer.fitters.surrogate import SurrogateFitter
-from calmport_trainer.fitters.task import CurveFitter, CurveTask
+from calmport_trainer.fitters.task import CurveFitter
 from calmport_trainer.partitions import Partition
 from calmport_trainer.recipe import Recipe
 from calmport_trainer.sample import Sample
@@ -100,10 +99,7 @@ class Pipeline:
         return expected_value(self.sample.loss.link, self.teacher(matrix_of(batch)), batch.exposure)
 
     def _model(self, partitions: list[Partition], chain: Chain | None) -> Model:
-        sample, recipe, fitter = self.sample, self.recipe, self._new_fitter()
-        rules = [condition for partition in partitions for condition in partition.conditions]
-        bins = bin_batch(sample.batch, fitter.max_bins, rules)
-        task = CurveTask(sample, bins, partitions, recipe.monotone)
+        sample, recipe = self.sample, self.recipe
         target, loss = sample.target, sample.loss
         training = Training(
             target=target.name,
@@ -117,7 +113,7 @@ class Pipeline:
             ),
             chain=chain,
         )
-        additive = assemble(task, fitter.fit_curves(task))
+        additive = fit_additive(self._new_fitter(), sample, partitions, recipe.monotone)
         return Model(
             sample.features, additive, loss.link, target.classes, target.exposure, training=training
         )

@@ -55,7 +55,9 @@ def intercept(n_cells: int) -> Basis:
 def basis_of(bins: Bins) -> Basis:
     if bins.feature.is_categorical:
         slots = np.arange(bins.n_slots)
-        return stack([_one_each(slots, 1 / LEVEL_VARIANCE), _single(slots, 1.0, 1 / LEVEL_VARIANCE)])
+        return stack(
+            [_one_each(slots, 1 / LEVEL_VARIANCE), _single(slots, 1.0, 1 / LEVEL_VARIANCE)]
+        )
     counts = bins.counts[: bins.n_bins] + 1e-9
     shares, slots = counts / counts.sum(), np.arange(bins.n_bins)
     components = [_walk(_one_each(slots), shares)]

@@ -1,0 +1,60 @@
+"""The model of a row's likely error that makes intervals adaptive."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from calmport import InputError, Model
+from calmport.additive import Floats, Ints
+from calmport.calibration import Scale
+from calmport_trainer.assembly import fit_additive, without_counts
+from calmport_trainer.conformal.folds import deal
+from calmport_trainer.conformal.learners import CalmLearner, Learner
+from calmport_trainer.estimators import CALMRegressor
+from calmport_trainer.fitters.smooth import SmoothFitter
+from calmport_trainer.losses import Loss
+from calmport_trainer.partitions import Partition
+from calmport_trainer.sample import Sample
+
+_FITTER = SmoothFitter(max_bins=128, rounds=3)
+_INTERACTIONS = 3  # around a model that has no regions to lend
+_FLOOR = 0.25  # of the mean error
+_WEIGHT_POWER = 1.5
+_INNER_FOLDS = 3
+# From this many rows on, a CALM's errors on its own rows are close to its errors on new ones.
+_ROWS_TO_TRUST = 2000
+
+
+def fit_scale(learner: Learner, estimator: Any, train: Ints, groups: Ints | None) -> Scale:
+    """From a fold's training rows alone, and the estimator that was fitted on them."""
+    around_calm = isinstance(learner, CalmLearner)
+    if around_calm and len(train) >= _ROWS_TO_TRUST and groups is None:
+        predictions = learner.predict(estimator, train)
+    else:
+        predictions = _cross_fitted(learner, train, train if groups is None else groups[train])
+    errors, counted = abs(learner.y[train] - predictions), np.sign(learner.weights[train])
+    errors = errors if (errors * counted).any() else np.ones(len(errors))
+    batch = replace(learner.batch[train], exposure=None)
+    sample = Sample(batch, errors, counted, Loss()).informative()
+    # Errors tend to follow the prediction, so the regions that suit one suit the other.
+    if not around_calm:
+        estimator = CALMRegressor(max_conditional_interactions=_INTERACTIONS).fit_sample(sample)
+    partitions = [estimator.partitions_.get(j, Partition()) for j in range(len(batch.features))]
+    floor = _FLOOR * float(sample.y.mean())
+    rough = Model(batch.features, fit_additive(_FITTER, sample, partitions, {}))
+    # Large errors vary the most, and would drown out the rows with small ones.
+    weights = np.maximum(rough.predict(sample.batch) / floor, 1) ** -_WEIGHT_POWER
+    model = fit_additive(_FITTER, replace(sample, weights=weights).informative(), partitions, {})
+    return Scale(without_counts(model), floor)
+
+
+def _cross_fitted(learner: Learner, rows: Ints, groups: Ints) -> Floats:
+    """Predictions of the rows by models that saw only other groups among them."""
+    n_folds = min(_INNER_FOLDS, len(np.unique(groups)))
+    if n_folds < 2:
+        raise InputError("adaptive intervals need at least 2 rows or groups to train each fold on")
+    predictions = np.empty(len(rows))
+    for inner, unseen in deal(n_folds, len(rows), None, groups, True, 0):
+        predictions[unseen] = learner.predict(learner.fit(rows[inner]), rows[unseen])
+    return predictions
