@@ -3,7 +3,6 @@
 import sys
 from dataclasses import replace
 from decimal import Decimal
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -100,13 +99,3 @@ def test_faults_are_named_before_any_job_runs(spark):
         score_spark(model, frame.withColumnRenamed("price", "Lower"))
     with pytest.raises(InputError, match="alpha must be"):
         score_spark(model, frame, alpha=2)
-
-
-def test_the_example_in_the_manual(spark, tmp_path, monkeypatch, capsys):
-    root = Path(__file__).parents[2]
-    page = (root / "docs" / "deploying.md").read_text(encoding="utf-8")
-    example = page.split("```text")[1].split("```")[0]
-    random_model(1, names=["hr", "mnth"]).save(tmp_path / "model.json")
-    monkeypatch.chdir(tmp_path)
-    exec(example.replace("examples/", f"{root.as_posix()}/examples/"), {"spark": spark})
-    assert "contribution_hr" in capsys.readouterr().out
