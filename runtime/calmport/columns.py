@@ -37,6 +37,8 @@ class Columns:
 
 
 def columns_of(table: Any) -> Columns:
+    if hasattr(type(table), "toarray"):
+        raise InputError("sparse matrices are not supported; pass X.toarray()")
     if isinstance(table, Mapping):
         return _named(list(table), list(table.values()).__getitem__)
     if isinstance(table, list | tuple) and table:
@@ -75,8 +77,6 @@ def _pick(rows: Sequence[Any], key: Any) -> list[Any]:
 
 
 def _positional(table: Any) -> Columns:
-    if hasattr(table, "toarray"):
-        raise InputError("sparse matrices are not supported; pass X.toarray()")
     # As objects, so that a list of text and numbers does not become all text.
     matrix = np.array(table, dtype=object) if isinstance(table, list | tuple) else _unmasked(table)
     if matrix.ndim != 2:

@@ -1,5 +1,7 @@
 """Every parameter has its effect on both routes, or says why it cannot."""
 
+from functools import partial
+
 import effector
 import numpy as np
 import pytest
@@ -48,6 +50,7 @@ def test_feature_lists(fit):
 
 
 def test_selection_all_keeps_no_ledger_and_takes_no_limit(fit):
+    fit = partial(fit, min_r2_gain=CALMRegressor().min_r2_gain)
     assert fit(selection="all").chain_ is None
     with pytest.raises(InputError, match="max_partitions cannot be used with selection='all'"):
         fit(selection="all", max_partitions=2)
@@ -121,7 +124,6 @@ def test_a_chosen_teacher_is_what_the_search_reads():
         {"partitioner": effector.space_partitioning.Best(max_depth=1), **SMALL_EFFECT},
         {"effect": "pdp", "partitioner_params": {"continuous_proposer": "quantiles"}},
     ],
-    ids=str,
 )
 def test_effects_and_finders(params):
     X, y = switching(800)
@@ -205,6 +207,7 @@ def test_exported_scores_equal_the_ebms_own(kind):
     regions = [partition.regions(batch) for partition in task.partitions]
     ebm = seen["fitter"].ebm_
     own = ebm.eval_terms(seen["fitter"].columns(task, regions, slots)).sum(axis=1) + ebm.intercept_
+    own += task.sample.best_shift(np.zeros(len(X))) if kind == "poisson" else 0  # its init_score
     assert model.decision_function(probe) == pytest.approx(own, abs=1e-12 * own.std(), rel=0)
 
 
@@ -262,7 +265,6 @@ def test_verbose_reports_each_stage(capsys):
         ({"variance_power": 1.2}, "needs the tweedie"),
         ({"schema": {"feature_names": ["a"]}}, "1 feature_names, but X has 3"),
     ],
-    ids=str,
 )
 def test_a_parameter_that_cannot_apply_is_refused(params, message):
     with pytest.raises(InputError, match=message):

@@ -1,7 +1,7 @@
 """What the CALM regressor and classifier share."""
 
 import inspect
-from typing import Any, TypeVar
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -18,8 +18,6 @@ from calmport_trainer.recipe import make_recipe
 from calmport_trainer.sample import Sample
 from calmport_trainer.schema import Schema
 from calmport_trainer.views import ViewsMixin
-
-Self = TypeVar("Self", bound="CALM")
 
 # The published method's choice for each parameter whose default differs here.
 REFERENCE: dict[str, Any] = {
@@ -38,11 +36,18 @@ class CALM(ViewsMixin, BaseEstimator):  # type: ignore[misc]
     verbose: int
 
     @classmethod
-    def reference(cls: type[Self], **params: Any) -> Self:
+    def reference(cls, **params: Any) -> Self:
         """The published method: XGBoost, effector's PDP and Best, R² selection, an EBM."""
-        return cls(**REFERENCE | params)
+        choices = dict(REFERENCE)
+        if params.get("selection") == "all":
+            del choices["min_r2_gain"]
+        if not isinstance(params.get("partitioner", ""), str):
+            del choices["min_heterogeneity_drop"]
+        if params.get("partitioner") == "histogram":
+            del choices["effect"]
+        return cls(**choices | params)
 
-    def fit(self: Self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn from a table. Text and categorical columns and missing values need no preparing."""
         return self.fit_sample(self.read_sample(X, y, sample_weight))
 
@@ -50,7 +55,7 @@ class CALM(ViewsMixin, BaseEstimator):  # type: ignore[misc]
         """Check and encode training rows once, so that parts of them can go to `fit_sample`."""
         raise NotImplementedError
 
-    def fit_sample(self: Self, sample: Sample, n_threads: int | None = None) -> Self:
+    def fit_sample(self, sample: Sample, n_threads: int | None = None) -> Self:
         params = self.get_params(deep=False)
         recipe = make_recipe(params, self._untouched(params), sample.features)
         pipeline = Pipeline(sample.informative(), recipe, n_threads)
@@ -125,14 +130,10 @@ class CALM(ViewsMixin, BaseEstimator):  # type: ignore[misc]
         return Schema.of(self.schema)
 
     def _untouched(self, params: dict[str, Any]) -> set[str]:
-        """The parameters that have their default value on either route."""
+        """The parameters that have their default value."""
         signature = inspect.signature(type(self)).parameters
-        return {
-            name
-            for name, value in params.items()
-            if (np.isscalar(value) or value is None)
-            and value in (signature[name].default, REFERENCE.get(name, signature[name].default))
-        }
+        plain = [name for name, value in params.items() if np.isscalar(value) or value is None]
+        return {name for name in plain if params[name] == signature[name].default}
 
     def _read(self, X: Any) -> Batch:
         model = self.to_model()

@@ -17,6 +17,7 @@ from calmport_trainer.teachers import Teacher, level_values, matrix_of
 METHODS = {"pdp": "PDP", "ale": "ALE", "rhale": "RHALE", "shap": "ShapDP"}
 _ROWS = {"shap": 300}
 _DEFAULT_ROWS = 2000
+_DRAW = ("nof_instances", "random_state")  # the settings that decide which rows effector draws
 _TRIMMED = 0.002  # of each tail
 _FEW_VALUES = 20
 _SLOPE_STEP = 0.05  # of a feature's range
@@ -28,23 +29,27 @@ def fit_effect(
     import effector
 
     kind = getattr(effector, METHODS[method])
-    for_constructor, for_fit = (
-        set(inspect.signature(each).parameters) for each in (kind, kind.fit)
-    )
+    for_constructor = set(inspect.signature(kind).parameters)
+    for_fit = set(inspect.signature(kind.fit).parameters)
     if unknown := sorted(set(params) - for_constructor - for_fit):
         raise InputError(f"effect_params: effector's {kind.__name__} has no setting {unknown[0]!r}")
     if method == "shap":
         _require_shap()
-    data = effect_data(sample)
-    reader = _Reader(teacher, stand_ins(sample), np.ptp(data, axis=0))
-    settings = {
-        "nof_instances": _ROWS.get(method, _DEFAULT_ROWS),
-        "schema": _schema(sample, data),
-        "random_state": seed,
-        **({"model_jac": reader.slopes} if method == "rhale" else {}),
-        **{key: value for key, value in params.items() if key in for_constructor},
-    }
-    effect = kind(data, reader.scores, **settings)
+    settings = {"nof_instances": _ROWS.get(method, _DEFAULT_ROWS), "random_state": seed}
+    settings |= {key: value for key, value in params.items() if key in for_constructor}
+    data, fillers = effect_data(sample), stand_ins(sample)
+    # effector refuses a column that is constant in the rows it draws. One row is given another
+    # value there, which the teacher never sees.
+    drawn = effector.PDP(data, teacher, **{key: settings[key] for key in _DRAW}).indices
+    constants = np.where(np.ptp(data[drawn], axis=0) == 0, data[drawn[0]], np.nan)
+    for index in np.flatnonzero(~np.isnan(constants)):
+        value = constants[index]
+        data[drawn[0], index] = fillers[index] if fillers[index] != value else 2 * abs(value) + 1
+    reader = _Reader(teacher, fillers, constants, np.ptp(data, axis=0))
+    own = {"schema": _schema(sample, data)} | (
+        {"model_jac": reader.slopes} if method == "rhale" else {}
+    )
+    effect = kind(data, reader.scores, **own | settings)
     if for_later := {key: value for key, value in params.items() if key not in for_constructor}:
         effect.fit(**for_later)
     return effect
@@ -76,12 +81,14 @@ def effect_data(sample: Sample) -> Floats:
 class _Reader:
     teacher: Teacher
     stand_ins: Floats
+    constants: Floats  # NaN for a column that varies
     ranges: Floats
 
     def scores(self, data: Floats) -> Floats:
-        has_gaps = np.array(
-            [each.is_categorical and each.had_missing for each in self.teacher.features]
-        )
+        features = self.teacher.features
+        has_gaps = np.array([each.is_categorical and each.had_missing for each in features])
+        if not np.isnan(self.constants).all():
+            data = np.where(np.isnan(self.constants), data, self.constants)
         if has_gaps.any():
             data = np.where(has_gaps & (data == self.stand_ins), np.nan, data)
         return self.teacher(data)
@@ -91,9 +98,8 @@ class _Reader:
         slopes = np.zeros(data.shape)
         for index, step in enumerate(np.diag(self.ranges * _SLOPE_STEP)):
             if step.any() and not self.teacher.features[index].is_categorical:
-                slopes[:, index] = (self.scores(data + step) - self.scores(data - step)) / (
-                    2 * step[index]
-                )
+                rise = self.scores(data + step) - self.scores(data - step)
+                slopes[:, index] = rise / (2 * step[index])
         return slopes
 
 

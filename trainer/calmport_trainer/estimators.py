@@ -8,6 +8,7 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 
 from calmport import InputError
 from calmport.additive import Array, Floats
+from calmport.features import is_number
 from calmport.links import probability
 from calmport.record import Objective
 from calmport_trainer.calm import CALM
@@ -114,7 +115,7 @@ class CALMRegressor(RegressorMixin, CALM):  # type: ignore[misc]
             if self.variance_power != _DEFAULT_VARIANCE_POWER:
                 raise InputError("variance_power needs the tweedie objective")
             return Loss(self.objective)
-        if not 1 < self.variance_power < 2:
+        if not (is_number(self.variance_power) and 1 < self.variance_power < 2):
             raise InputError(f"variance_power must be between 1 and 2, not {self.variance_power}")
         return Loss(self.objective, float(self.variance_power))
 

@@ -80,7 +80,7 @@ class Pipeline:
         if isinstance(recipe.search, EffectSearch):
             return recipe.search.select(sample, recipe.limits, target, self.effect)
         if target == "teacher":
-            sample = replace(sample, y=self.teacher_means(sample.batch))
+            sample = replace(sample, y=self.teacher_means(sample.batch), labels=sample.y)
         return recipe.search.select(sample, recipe.limits, target, recipe.seed)
 
     @cached_property

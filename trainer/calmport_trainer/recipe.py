@@ -7,6 +7,7 @@ from math import inf
 from numbers import Integral, Real
 from typing import Any, get_args
 
+import numpy as np
 from sklearn.utils import check_random_state
 
 from calmport.errors import InputError
@@ -56,7 +57,10 @@ class Recipe:
 
 
 def make_recipe(params: Params, untouched: Collection[str], features: Sequence[Feature]) -> Recipe:
-    """`untouched` names the parameters that have a default value."""
+    """`untouched` names the parameters that have their default value."""
+    for name in ("teacher_params", "effect_params", "partitioner_params", "curve_fitter_params"):
+        if not isinstance(params[name], Mapping | None):
+            raise InputError(f"{name} must be a dict, not {params[name]!r}")
     teacher, effect = params["teacher"], params["effect"]
     check_teacher(teacher, params["teacher_params"])
     if isinstance(effect, str):
@@ -192,15 +196,15 @@ def _monotone(given: Any, features: Sequence[Feature]) -> dict[int, Direction]:
 def _positions(
     name: str, params: Params, features: Sequence[Feature], **named: list[int]
 ) -> list[int]:
-    if isinstance(params[name], str):
+    if np.isscalar(params[name]) or params[name] is None:
         return named[_choose(name, params[name], named, " or a list of features")]
     return sorted({_position(name, key, features) for key in params[name]})
 
 
 def _position(parameter: str, key: Any, features: Sequence[Feature]) -> int:
     names = [feature.name for feature in features]
-    if key in names:
-        return names.index(key)
+    if str(key) in names:  # a frame's columns may be labelled with numbers
+        return names.index(str(key))
     if isinstance(key, Integral) and 0 <= int(key) < len(names):
         return int(key)
     raise InputError(f"{parameter} names {key!r}, which is not a feature")
@@ -218,6 +222,9 @@ def _check_fitted_effect(
     )
     if effect.dim != len(features):
         raise InputError(f"the effect has {effect.dim} features, but X has {len(features)}")
+    theirs, ours = list(effect.feature_names), [feature.name for feature in features]
+    if theirs != ours and set(theirs) == set(ours):
+        raise InputError(f"the effect has its features in the order {theirs}, but X has {ours}")
 
 
 def _check_settings(parameter: str, settings: Params, kind: type) -> None:

@@ -28,12 +28,15 @@ class Sample:
     weights: Floats
     loss: Loss
     target: Target = Target()
+    labels: Floats | None = None  # the true values, when `y` holds a teacher's predictions
 
     def __len__(self) -> int:
         return len(self.y)
 
     def __getitem__(self, rows: Array) -> "Sample":
-        return replace(self, batch=self.batch[rows], y=self.y[rows], weights=self.weights[rows])
+        labels = None if self.labels is None else self.labels[rows]
+        y, weights = self.y[rows], self.weights[rows]
+        return replace(self, batch=self.batch[rows], y=y, weights=weights, labels=labels)
 
     @property
     def features(self) -> tuple[Feature, ...]:
@@ -72,7 +75,8 @@ class Sample:
         return replace(sample, weights=sample.weights / sample.weights.mean())
 
     def at_most(self, n_rows: int, seed: int) -> "Sample":
-        """All rows, or a random n_rows of them."""
+        """A random n_rows; or all, if there are no more or those would miss every rare event."""
         if len(self) <= n_rows:
             return self
-        return self[np.sort(np.random.default_rng(seed).choice(len(self), n_rows, replace=False))]
+        rows = np.sort(np.random.default_rng(seed).choice(len(self), n_rows, replace=False))
+        return self[rows] if np.ptp(self.y[rows]) else self

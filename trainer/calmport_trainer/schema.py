@@ -1,7 +1,7 @@
 """The `schema` parameter: effector's description of columns, as an object or a dict."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields, is_dataclass, replace
 from typing import Any
 
 from calmport.errors import InputError
@@ -24,7 +24,9 @@ class Schema:
 
     @classmethod
     def of(cls, given: Any) -> "Schema":
-        values = {} if given is None else given if isinstance(given, Mapping) else vars(given)
+        values = vars(given) if is_dataclass(given) else {} if given is None else given
+        if not isinstance(values, Mapping):
+            raise InputError(f"schema must be an effector.Schema or a dict, not {given!r}")
         known = [field.name for field in fields(cls)]
         if unknown := sorted(set(values) - set(known)):
             raise InputError(f"schema has no field {unknown[0]!r}; it has {', '.join(known)}")

@@ -78,7 +78,8 @@ def _feature(name: str, column: Any, categorical: bool | None, cat_limit: int | 
 def _text_levels(name: str, values: list[Any], keep_order: bool) -> tuple[Level, ...]:
     if odd := [value for value in values if not isinstance(value, str) and not is_number(value)]:
         raise InputError(
-            f"column {name!r} holds {odd[0]!r:.60}, which is neither a number nor text"
+            f"column {name!r} holds {odd[0]!r:.60}, which is neither a number nor text; "
+            "convert it, as with astype(str)"
         )
     if not keep_order and any(map(is_number, values)):
         word = next(value for value in values if isinstance(value, str))

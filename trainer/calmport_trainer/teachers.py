@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 from scipy.special import logit
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import MaxAbsScaler, StandardScaler
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from calmport.additive import Floats
 from calmport.batch import Batch
@@ -57,6 +57,12 @@ class Teacher:
     positive_column: int = 1  # of predict_proba
 
     def __call__(self, matrix: Floats) -> Floats:
+        scores = self._scores(matrix)
+        if not np.isfinite(scores).all():
+            raise InputError("the teacher gives scores that are not finite")
+        return scores
+
+    def _scores(self, matrix: Floats) -> Floats:
         model, X = self.model, self.input_for(matrix)
         if self.link == "logit" and hasattr(model, "predict_proba"):
             chance = _flat(np.asarray(model.predict_proba(X))[:, self.positive_column])
@@ -78,9 +84,10 @@ class Teacher:
 
         columns = dict(zip((each.name for each in self.features), matrix.T, strict=True))
         for feature in self.features:
-            if feature.takes_text:
-                codes = np.nan_to_num(columns[feature.name], nan=-1).astype(int)
-                columns[feature.name] = pd.Categorical.from_codes(codes, feature.levels)
+            if feature.levels is not None and feature.labels is None:
+                codes = pd.Index(level_values(feature)[:-2]).get_indexer(columns[feature.name])
+                levels = [x if isinstance(x, str) or x % 1 else int(x) for x in feature.levels]
+                columns[feature.name] = pd.Categorical.from_codes(codes, levels)
         return pd.DataFrame(columns)
 
 
@@ -124,6 +131,9 @@ def fit_teacher(
         )
     else:
         model = teacher(**params) if inspect.isclass(teacher) else clone(teacher, safe=False)
+        if isinstance(model, BaseEstimator):
+            unseeded = [name for name, value in model.get_params().items() if value is None]
+            model.set_params(**{name: seed for name in unseeded if name.endswith("random_state")})
     fitted = Teacher(model, *known)
     X, targets = fitted.input_for(matrix_of(sample.batch)), y.astype(int) if link == "logit" else y
     fit_with_weights(model, X, targets, weights if np.ptp(weights) else None)
@@ -132,6 +142,11 @@ def fit_teacher(
 
 def fit_with_weights(model: Any, X: Any, y: Any, weights: Floats | None) -> None:
     step = f"{model.steps[-1][0]}__" if isinstance(model, Pipeline) else ""
+    last = model[-1] if step else getattr(model, "regressor", model)
+    if weights is not None and not has_fit_parameter(last, "sample_weight"):
+        raise InputError(
+            f"{type(last).__name__} takes no sample_weight, which weights and exposures need"
+        )
     model.fit(X, y, **({} if weights is None else {f"{step}sample_weight": weights}))
 
 

@@ -1,7 +1,7 @@
 """What CV+ for regression and for classification share."""
 
 from dataclasses import replace
-from typing import Any, TypeVar, get_args
+from typing import Any, Self, get_args
 
 import numpy as np
 from joblib import delayed
@@ -29,7 +29,6 @@ from calmport_trainer.conformal.learners import (
 from calmport_trainer.conformal.workers import run_all, threads_per_worker
 from calmport_trainer.views import ViewsMixin
 
-Self = TypeVar("Self", bound="CVPlus")
 Lists = list[tuple[Floats, ...]]  # per fold, its sorted residuals: one list, or one per class
 
 
@@ -44,7 +43,7 @@ class CVPlus(ViewsMixin, BaseEstimator):  # type: ignore[misc]
     verbose: int
     adaptive = pooled = False
 
-    def fit(self: Self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
         """Fit a copy of the estimator per fold. Rows of one group are held out together."""
         check_alpha(self.alpha)
         learner = self._learner(X, y, sample_weight)
@@ -76,6 +75,15 @@ class CVPlus(ViewsMixin, BaseEstimator):  # type: ignore[misc]
     def fitted_(self) -> bool:
         return "_model" in vars(self)
 
+    @property
+    def n_features_in_(self) -> int:
+        return int(self.estimators_[0].n_features_in_)
+
+    def forget_rows(self) -> None:
+        """Drop the training rows that a CALM's `full_estimator_`, and so a pickle, holds."""
+        if isinstance(self.full_estimator_, CALM):
+            self.full_estimator_.forget_rows()
+
     def to_model(self) -> Model:
         """The full-data CALM with its calibration, which scores as this estimator does."""
         check_is_fitted(self)
@@ -106,6 +114,8 @@ class CVPlus(ViewsMixin, BaseEstimator):  # type: ignore[misc]
     def _learner(self, X: Any, y: Any, sample_weight: Any) -> Learner:
         classifier = is_classifier(self)
         estimator = self._default_estimator() if self.estimator is None else self.estimator
+        if isinstance(estimator, type):
+            raise InputError(f"estimator must be an instance, such as {estimator.__name__}()")
         if isinstance(estimator, BaseEstimator) and is_classifier(estimator) != classifier:
             wrapper = "CVPlusRegressor" if classifier else "CVPlusClassifier"
             raise InputError(
@@ -125,7 +135,9 @@ class CVPlus(ViewsMixin, BaseEstimator):  # type: ignore[misc]
             raise InputError(f"CV+ needs at least 2 rows of each class, and one has {fewest}")
         if not (self.cv is None or np.isscalar(self.cv)):
             return from_splitter(self.cv, X, y, groups, len(learner.y))
-        strata = learner.y if learner.classes else None
+        # Rare events, like a rare class, have to be in every fold's training rows.
+        counts = isinstance(learner, CalmLearner) and learner.sample.loss.link == "log"
+        strata = np.sign(learner.y) if learner.classes or counts else None
         return deal(self.cv, len(learner.y), strata, groups, self.shuffle, self.random_state)
 
     def _assemble(self, fits: list[FoldFit], lists: Lists, comparison: Comparison) -> Model:

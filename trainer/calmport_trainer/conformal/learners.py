@@ -1,5 +1,6 @@
 """An estimator together with its training rows, so that it can be fitted on any part of them."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -69,6 +70,8 @@ class PlainLearner:
 
     @classmethod
     def read(cls, estimator: Any, X: Any, y: Any, weights: Any, classifier: bool) -> "PlainLearner":
+        if isinstance(X, Mapping):
+            raise InputError("only a CALM takes a mapping of columns; pass a frame or an array")
         n_rows = X.shape[0] if hasattr(X, "shape") else len(X)
         targets, classes = one_per_row(y, n_rows, "y"), None
         if classifier:

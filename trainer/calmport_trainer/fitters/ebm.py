@@ -29,6 +29,8 @@ class EBMFitter:
             del settings["interactions"]
         if fixed := sorted(set(settings) & set(_SET_HERE)):
             raise InputError(f"curve_fitter_params: the EBM's {fixed[0]} is set by calmport")
+        if not isinstance(max_bins, int) or max_bins < 2:
+            raise InputError(f"curve_fitter_params: max_bins must be 2 or more, not {max_bins!r}")
         self.max_bins, self.settings = max_bins, settings
 
     def fit_curves(self, task: CurveTask) -> Curves:
@@ -37,7 +39,9 @@ class EBMFitter:
         kinds, directions = map(list, zip(*described, strict=True))
         self.ebm_ = self._model(task, kinds, directions if task.monotone else None)
         columns = self.columns(task, task.regions, [bins.slots for bins in task.bins])
-        offset = None if sample.batch.exposure is None else sample.offset
+        # Under a log link the EBM starts from a mean of 1, and diverges if that is far off.
+        start = sample.best_shift(np.zeros(len(sample))) if sample.loss.link == "log" else 0.0
+        offset = sample.offset + start if sample.loss.link == "log" else None
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Missing values detected")  # they mark other regions
             self.ebm_.fit(columns, sample.y, sample.weights, init_score=offset)
@@ -51,7 +55,7 @@ class EBMFitter:
                 self.ebm_.eval_terms(probe)[:, first : first + len(own)].sum(axis=1).reshape(shape)
             )
             first += len(own)
-        return float(np.ravel(self.ebm_.intercept_)[0]), tables
+        return start + float(np.ravel(self.ebm_.intercept_)[0]), tables
 
     def columns(self, task: CurveTask, regions: Sequence[Array], slots: Sequence[Array]) -> Floats:
         """The EBM's input for rows with these regions and slots, each listed per feature."""

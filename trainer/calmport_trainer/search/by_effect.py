@@ -52,7 +52,7 @@ class EffectSearch:
         return Selection(partitions, chain)
 
     def _propose(self, effect: Any, limits: Limits, spread: float) -> dict[int, Any]:
-        varying = np.ptp(effect.data, axis=0) > 0
+        varying = (effect.data != np.median(effect.data, axis=0)).sum(axis=0) > 1
         features = [index for index in limits.partitioned if varying[index]]
         if limits.heterogeneous_only and features:
             scores = np.array([effect.heter_score(index) for index in features])

@@ -63,8 +63,8 @@ def basis_of(bins: Bins) -> Basis:
     components = [_walk(_one_each(slots), shares)]
     if bins.n_bins > _KNOTS:
         # Without these, a steady slope would be paid for at every step of the walk.
-        positions = _positions(bins.centres, shares)
-        components += [_single(slots, positions - shares @ positions), _broken_line(positions)]
+        values = _without_outliers(bins.centres)
+        components += [_line(values, shares), _broken_line(_positions(values, shares))]
     if bins.counts[bins.n_bins]:
         components.append(_one_each(np.array([bins.n_bins]), 1 / LEVEL_VARIANCE))
     return stack(components)
@@ -92,9 +92,23 @@ def _walk(component: Basis, shares: Floats) -> Basis:
     return component._replace(diagonal=diagonal, coupling=-stiffness)
 
 
+def _without_outliers(centres: Floats) -> Floats:
+    """An end bin that lies far beyond all others is put beside them."""
+    centres = np.clip(centres, -1e150, 1e150)
+    low, high = centres[1], centres[-2]
+    far = abs(centres - (low + high) / 2) > 5 * (high - low)
+    return np.where(far, centres.clip(low, high), centres)
+
+
+def _line(centres: Floats, shares: Floats) -> Basis:
+    centred = centres - shares @ centres
+    # As widely spread as values that are even from 0 to 1.
+    return _single(np.arange(len(centres)), centred / (np.sqrt(12 * shares @ centred**2) or 1))
+
+
 def _positions(centres: Floats, shares: Floats) -> Floats:
-    """Each bin's value, from 0 to 1. Far outliers are pulled in, or the rest would be squeezed."""
-    ranks, centres = np.cumsum(shares), np.clip(centres, -1e300, 1e300)
+    """Each bin's value, from 0 to 1. Long tails are pulled in, or the rest would be squeezed."""
+    ranks = np.cumsum(shares)
     low, high = centres[ranks.searchsorted([0.1, 0.9])]
     reach = 3 * (high - low) or np.inf
     values = np.clip(centres, low - reach, high + reach)

@@ -1,6 +1,6 @@
 """Penalised Newton steps for all curves at once."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.linalg.lapack import dpttrf, dpttrs
@@ -13,6 +13,10 @@ from calmport_trainer.smoothing.strengths import Bands, best_strengths, times_tr
 # Conjugate gradients stop once a step could gain less than this many noise variances.
 _TOLERANCE = 0.02
 _LEAST_FREE_SHARE = 0.2
+# The most that a step may move any score. Further, the curvature is no guide: the deviance is
+# so flat on one side that even a wild step would lower it.
+_LONGEST_STEP = {"identity": np.inf, "logit": 3.0, "log": 1.5}
+_MOST_PARTS = 4
 _FLAT = 1e8  # a strength
 _LARGE_SCORE = 20.0  # under a link, a curve that spans more than this is implausible
 
@@ -32,15 +36,22 @@ class Smoother:
         self.sample, self.design = sample, design
         self.weights = np.zeros(len(design.diagonal))
         self.weights[0] = sample.best_shift(np.zeros(len(sample)))
-        # Tuning escapes from too rough a start, but not from one that has memorised the rows.
-        self._first_strength = max(1.0, 100 * len(design.terms) ** 2 / len(sample))
-        self.strengths = np.full(len(design.sizes), self._first_strength)
         self.degrees_of_freedom = 0.0
         scores = np.full(len(sample), self.weights[0])
         self._unit = float(sample.derivatives(scores)[1].mean())
         self._move_to(scores, new_design=True)
         # Keeps rounding errors from passing for signal when the target has no noise at all.
         self._least_noise = 1e-8 * self._dispersion + (1e-13 * self.weights[0]) ** 2 + 1e-200
+        # Tuning escapes from too rough a start, but not from one that has memorised the rows,
+        # as it would with many features, a few heavy rows, or a noisy target under a link.
+        crowding = 100 * len(design.terms) ** 2 / len(sample)
+        caution = {
+            "identity": float(np.mean(sample.weights**2)),
+            "logit": self.noise,
+            "log": 10 * self.noise,
+        }
+        self._first_strength = max(1.0, crowding, caution[sample.loss.link])
+        self.strengths = np.full(len(design.sizes), self._first_strength)
 
     def redesign(self, design: Design) -> None:
         """Go on with other partitions, keeping the curves that the two designs share."""
@@ -79,26 +90,20 @@ class Smoother:
             self.step(iterations, anchor)
 
     def step(self, iterations: int, anchor: Anchor | None = None) -> None:
-        """One Newton step, solved by at most `iterations` of conjugate gradients."""
-        design = self.design
-        strengths = np.repeat(self.strengths, design.sizes)
-        penalty = strengths * design.diagonal, strengths[:-1] * design.coupling
-        change, score_change = self._newton_direction(penalty, iterations, anchor)
+        """A Newton step, solved by at most `iterations` of conjugate gradients.
 
-        def objective(length: float) -> float:
-            weights = self.weights + length * change
-            value = self.sample.deviance(self.scores + length * score_change) / self._unit
-            if anchor is not None:
-                value += anchor.pull @ (design.weights_to_cells @ weights - anchor.target) ** 2
-            return float(value + weights @ times_tridiagonal(penalty, weights))
-
-        length = 1.0
-        # Under a link a long step can overshoot; one that moves no score by 0.5 cannot.
-        if self.sample.loss.link != "identity" and not abs(score_change).max() < 0.5:
-            before = objective(0.0)
-            length = next((0.5**k for k in range(30) if objective(0.5**k) <= before), 0.0)
-        self.weights += length * change
-        self._move_to(self.scores + length * score_change)
+        Under a link, a long step is taken in parts, each from fresh curvatures.
+        """
+        strengths = np.repeat(self.strengths, self.design.sizes)
+        penalty = strengths * self.design.diagonal, strengths[:-1] * self.design.coupling
+        for _ in range(_MOST_PARTS):
+            change, score_change = self._newton_direction(penalty, iterations, anchor)
+            reach = abs(score_change).max() / _LONGEST_STEP[self.sample.loss.link]
+            length = 1 / max(1.0, reach)
+            self.weights += length * change
+            self._move_to(self.scores + length * score_change)
+            if length == 1:
+                return
 
     def _tune(self) -> None:
         # The other curves could absorb part of what a component explains. Without this
@@ -151,8 +156,20 @@ class Smoother:
         design, self.scores = self.design, scores
         residuals, curvatures = self.sample.derivatives(scores)
         self.residuals, self.curvatures = residuals / self._unit, curvatures / self._unit
-        self._dispersion = float(self.residuals @ self.residuals / self.curvatures.sum())
+        self._dispersion = self._measure_dispersion()
         self._gradient: Floats = design.cells_to_weights @ (design.rows_to_cells @ self.residuals)
         if new_design or self.sample.loss.link != "identity":
             self.cell_curvatures: Floats = design.rows_to_cells @ self.curvatures
             self._information = design.information(self.cell_curvatures)
+
+    def _measure_dispersion(self) -> float:
+        sample, residuals, curvatures = self.sample, self.residuals, self.curvatures
+        if sample.labels is not None:
+            # A teacher's scores are smooth, and its quirks would pass for signal.
+            residuals = replace(sample, y=sample.labels).derivatives(self.scores)[0] / self._unit
+            residuals -= curvatures * (residuals.sum() / curvatures.sum())
+        # Heavy rows rule the first estimate, and may be fitted closely; the second counts rows.
+        squares, inverse = residuals**2, 1 / sample.weights
+        return float(
+            max(squares.sum() / curvatures.sum(), squares @ inverse / (curvatures @ inverse))
+        )
