@@ -86,7 +86,7 @@ def test_classifier(tmp_path):
         ("/score?alpha=low", ROWS, "alpha must be"),
         ("/explain", ROWS, "must be a mapping"),
         ("/explain", "{", "could not understand"),
-        pytest.param("/explain", "[" * 30_000, "nested too deeply", id="nested"),
+        pytest.param("/explain", "[" * 3_000_000, "nested too deeply", id="nested"),
     ],
 )
 def test_faulty_requests(call, path, body, message):

@@ -21,7 +21,7 @@ from calmport_trainer.fitters.task import CurveFitter
 from calmport_trainer.search.by_effect import FINDERS, EffectSearch
 from calmport_trainer.search.histogram import HistogramSearch
 from calmport_trainer.search.limits import Limits
-from calmport_trainer.teachers import check_teacher
+from calmport_trainer.teachers import XGB_FOR_EFFECTS, check_teacher
 
 Params = Mapping[str, Any]
 
@@ -76,9 +76,12 @@ def make_recipe(params: Params, untouched: Collection[str], features: Sequence[F
         )
         target = "teacher" if by_teacher else "y"
     seed = params["random_state"]
+    larger = (
+        XGB_FOR_EFFECTS if isinstance(teacher, str) and isinstance(search, EffectSearch) else {}
+    )
     return Recipe(
         teacher=teacher,
-        teacher_params=params["teacher_params"] or {},
+        teacher_params={**larger, **(params["teacher_params"] or {})},
         effect="pdp" if effect is None else effect,
         effect_params=params["effect_params"] or {},
         search=search,

@@ -29,7 +29,8 @@ _XGB_OBJECTIVES = {
     "tweedie": "reg:tweedie",
 }
 _FLOAT32_LIMIT = 1e38
-_CELLS_WORTH_THREADS = 200_000
+# effector finds better regions in the smoother scores of the published method's teacher.
+XGB_FOR_EFFECTS = {"n_estimators": 300, "learning_rate": 0.1, "max_bin": 256}
 
 
 def matrix_of(batch: Batch) -> Floats:
@@ -125,10 +126,7 @@ def fit_teacher(
     if is_ready(teacher):
         return Teacher(teacher, *known, _positive_column(teacher, sample))
     if isinstance(teacher, str):
-        small = len(sample) * len(sample.features) < _CELLS_WORTH_THREADS
-        model = _xgboost(
-            sample, {"random_state": seed, "n_jobs": 1 if small else n_threads, **params}
-        )
+        model = _xgboost(sample, {"random_state": seed, "n_jobs": n_threads, **params})
     else:
         model = teacher(**params) if inspect.isclass(teacher) else clone(teacher, safe=False)
         if isinstance(model, BaseEstimator):

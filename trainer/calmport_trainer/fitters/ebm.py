@@ -10,7 +10,7 @@ from calmport.additive import Array, Floats
 from calmport.errors import InputError
 from calmport_trainer.fitters.task import Curves, CurveTask
 
-_QUICK = {"outer_bags": 2, "max_rounds": 1500, "smoothing_rounds": 100, "early_stopping_rounds": 40}
+_QUICK = {"outer_bags": 2, "max_rounds": 10_000, "smoothing_rounds": 100}
 _SET_HERE = (
     "interactions",
     "feature_names",
@@ -24,7 +24,7 @@ _SET_HERE = (
 class EBMFitter:
     """`curve_fitter="ebm"`. After a fit, `ebm_` is the EBM."""
 
-    def __init__(self, max_bins: int = 256, **settings: Any) -> None:
+    def __init__(self, max_bins: int = 1024, **settings: Any) -> None:
         if settings.get("interactions") == 0:
             del settings["interactions"]
         if fixed := sorted(set(settings) & set(_SET_HERE)):
