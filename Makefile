@@ -10,7 +10,7 @@ demo: $(VENV)/.train
 	$(BIN)/calmport train examples/bike.csv --target bikers --drop day --adaptive -o $(DEMO)/model.json --report $(DEMO)/report.html
 	$(BIN)/calmport score $(DEMO)/model.json examples/bike.csv --keep day,hr,bikers -o $(DEMO)/scores.csv
 	@head -n 4 $(DEMO)/scores.csv
-	$(BIN)/calmport explain $(DEMO)/model.json examples/bike.csv --row 4000
+	$(BIN)/calmport explain $(DEMO)/model.json examples/bike.csv --row 4004
 	$(BIN)/calmport export $(DEMO)/model.json --to python -o $(DEMO)/scorer.py
 	$(PYTHON) -I -S $(DEMO)/scorer.py < examples/bike_row.jsonl
 	$(BIN)/calmport verify $(DEMO)/model.json $(DEMO)/scorer.py
