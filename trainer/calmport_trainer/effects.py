@@ -40,7 +40,8 @@ def fit_effect(
     data, fillers = effect_data(sample), stand_ins(sample)
     # effector refuses a column that is constant in the rows it draws. One row is given another
     # value there, which the teacher never sees.
-    drawn = effector.PDP(data, teacher, **{key: settings[key] for key in _DRAW}).indices
+    draw = {key: settings[key] for key in _DRAW}
+    drawn = effector.PDP(data, teacher, schema=_schema(sample, data), **draw).indices
     constants = np.where(np.ptp(data[drawn], axis=0) == 0, data[drawn[0]], np.nan)
     for index in np.flatnonzero(~np.isnan(constants)):
         value = constants[index]
