@@ -16,6 +16,11 @@ def probability(log_odds: Floats) -> Floats:
     return 1.0 / (1.0 + np.exp(-np.minimum(np.maximum(log_odds, -MAX_LOG_ODDS), MAX_LOG_ODDS)))
 
 
+def class_probabilities(log_odds: Floats) -> Floats:
+    """(rows, 2) from the log-odds of the second class."""
+    return np.column_stack([probability(-log_odds), probability(log_odds)])
+
+
 def expected_value(link: Link, scores: Floats, exposure: Floats | None = None) -> Floats:
     """The target's mean; for a classifier, the probability of the second class."""
     if link == "identity":

@@ -15,7 +15,7 @@ from calmport.ensemble import Ensemble
 from calmport.errors import InputError
 from calmport.features import Feature
 from calmport.ledger import Label, Ledger
-from calmport.links import Link, expected_value, probability
+from calmport.links import Link, class_probabilities, expected_value
 from calmport.one_row import OneRow
 from calmport.order_statistic import bounds, check_alpha, plausible_classes
 from calmport.record import Training
@@ -107,8 +107,7 @@ class Model:
         """(rows, 2) probabilities in the order of `classes`."""
         if self.classes is None:
             raise InputError("predict_proba needs a classifier; this model is a regressor")
-        scores = self.decision_function(X)
-        return np.column_stack([probability(-scores), probability(scores)])
+        return class_probabilities(self.decision_function(X))
 
     def contributions(self, X: Any) -> Floats:
         """(rows, features) of the full-data model, on the scale of the score."""

@@ -92,6 +92,10 @@ class CALM(ViewsMixin, BaseEstimator):  # type: ignore[misc]
         """The same curve fitter with no partitions, fitted on first use."""
         return self._stages.gam
 
+    def predict(self, X: Any) -> Array:
+        """(rows,) predictions, or a classifier's labels."""
+        return self.to_model().predict(self._read(X))
+
     def contributions(self, X: Any) -> Floats:
         """(rows, features); each row's sum plus `baseline_` is its score."""
         return self.to_model().contributions(self._read(X))

@@ -9,7 +9,7 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 from calmport import InputError
 from calmport.additive import Array, Floats
 from calmport.features import is_number
-from calmport.links import probability
+from calmport.links import class_probabilities
 from calmport.record import Objective
 from calmport_trainer.calm import CALM
 from calmport_trainer.losses import Loss
@@ -91,9 +91,6 @@ class CALMRegressor(RegressorMixin, CALM):  # type: ignore[misc]
         self.objective = objective
         self.variance_power = variance_power
         self.exposure = exposure
-
-    def predict(self, X: Any) -> Floats:
-        return self.to_model().predict(self._read(X))
 
     def read_sample(self, X: Any, y: Any, sample_weight: Any = None) -> Sample:
         loss, schema = self._loss(), self._schema
@@ -187,9 +184,6 @@ class CALMClassifier(ClassifierMixin, CALM):  # type: ignore[misc]
     def classes_(self) -> Array:
         return np.sort(np.array(self.to_model().classes))
 
-    def predict(self, X: Any) -> Array:
-        return self.to_model().predict(self._read(X))
-
     def decision_function(self, X: Any) -> Floats:
         """(rows,) log-odds of `classes_[1]`."""
         model = self.to_model()
@@ -197,8 +191,7 @@ class CALMClassifier(ClassifierMixin, CALM):  # type: ignore[misc]
         return scores if model.classes and model.classes[1] == self.classes_[1] else -scores
 
     def predict_proba(self, X: Any) -> Floats:
-        scores = self.decision_function(X)
-        return np.column_stack([probability(-scores), probability(scores)])
+        return class_probabilities(self.decision_function(X))
 
     def read_sample(self, X: Any, y: Any, sample_weight: Any = None) -> Sample:
         schema = self._schema

@@ -7,7 +7,7 @@ from sklearn.base import ClassifierMixin
 
 from calmport.additive import Array, Bools, Floats
 from calmport.calibration import Aggregate, gather_residuals
-from calmport.links import probability
+from calmport.links import class_probabilities
 from calmport.order_statistic import check_alpha, plausible_classes
 from calmport_trainer.conformal.base import CVPlus, Lists
 from calmport_trainer.conformal.cross_fitting import FoldFit
@@ -55,8 +55,7 @@ class CVPlusClassifier(ClassifierMixin, CVPlus):  # type: ignore[misc]
         return scores * self._order
 
     def predict_proba(self, X: Any) -> Floats:
-        scores = self.decision_function(X)
-        return np.column_stack([probability(-scores), probability(scores)])
+        return class_probabilities(self.decision_function(X))
 
     def predict_set(self, X: Any, alpha: float | None = None) -> Bools:
         """(rows, 2) whether each class is plausible. Neither is for a row typical of no class."""
