@@ -7,7 +7,7 @@ import numpy as np
 from benchmarks import datasets, peers
 from benchmarks.timing import best_time, print_table
 from benchmarks.training import held_out_error
-from calmport.metrics import error
+from calmport.analysis.metrics import error
 from calmport_trainer import CALMRegressor, CVPlusRegressor
 
 

@@ -8,7 +8,7 @@ from scipy.stats import gmean
 
 from benchmarks import datasets, peers
 from benchmarks.timing import duration, print_table, ratio, timed
-from calmport.metrics import error
+from calmport.analysis.metrics import error
 from calmport_trainer import CALMClassifier, CALMRegressor, CVPlusClassifier, CVPlusRegressor
 
 

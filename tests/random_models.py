@@ -7,10 +7,10 @@ from fractions import Fraction
 import numpy as np
 
 from calmport import Model
-from calmport.additive import Additive, Condition, Curve, Split, Term
-from calmport.calibration import Calibration, Fold, Scale
-from calmport.features import Feature
-from calmport.record import Training
+from calmport.spec.additive import Additive, Condition, Curve, Split, Term
+from calmport.spec.calibration import Calibration, Fold, Scale
+from calmport.spec.features import Feature
+from calmport.spec.training import Training
 
 HOSTILE = [
     "O'B",

@@ -103,6 +103,6 @@ def _identity(path: str | None, stream: TextIO) -> tuple[int, int] | None:
 
 def print_result(result: Any, as_json: bool) -> None:
     """Print something that has `to_dict` and `__str__`."""
-    from calmport.text import show
+    from calmport.views.text import show
 
     show(json.dumps(result.to_dict(), indent=2, allow_nan=False) if as_json else str(result))

@@ -6,10 +6,10 @@ import numpy as np
 import pyarrow as pa
 
 from calmport import Model
-from calmport.additive import Ints
-from calmport.batch import Batch
-from calmport.ledger import strongest
-from calmport.outputs import ledger_columns, prediction_columns
+from calmport.arrays import Ints
+from calmport.scoring.ledger import strongest
+from calmport.scoring.results import ledger_columns, prediction_columns
+from calmport.tables.batch import Batch
 from calmport_cli.tables.cells import as_text, plain
 
 Columns = dict[str, pa.Array]

@@ -8,7 +8,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from calmport.batch import Batch, describe_unfamiliar
+from calmport.tables.batch import Batch, describe_unfamiliar
 from calmport_cli.messages import note
 from calmport_cli.results import Results
 from calmport_cli.tables.cells import Column

@@ -8,10 +8,10 @@ import pandas as pd
 
 import calmport
 from calmport import InputError, Model
-from calmport.additive import Bools, Floats
+from calmport.analysis.metrics import METRIC_NAMES
+from calmport.arrays import Bools, Floats
 from calmport.errors import quoted
-from calmport.metrics import METRIC_NAMES
-from calmport.views.spelling import confidence, counted, figure, percent, visible
+from calmport.formatting import confidence, counted, figure, percent, visible
 from calmport_cli.messages import note
 from calmport_cli.recipe import Recipe
 from calmport_cli.tables.cells import MAYBE_MISSING, Column, spell

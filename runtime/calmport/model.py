@@ -7,20 +7,22 @@ from typing import Any
 
 import numpy as np
 
-from calmport.additive import Additive, Array, Bools, Floats, Ints
+from calmport.arrays import Array, Bools, Floats, Ints
 from calmport.atomic import PathLike, write_text
-from calmport.batch import Batch, read_batch, warn_unfamiliar
-from calmport.calibration import Calibration, aggregate_folds
-from calmport.ensemble import Ensemble
 from calmport.errors import InputError
-from calmport.features import Feature
-from calmport.ledger import Label, Ledger
-from calmport.links import Link, class_probabilities, expected_value
-from calmport.one_row import OneRow
-from calmport.order_statistic import bounds, check_alpha, plausible_classes
-from calmport.record import Training
-from calmport.row_scorer import Row
-from calmport.rules import region_rules
+from calmport.scoring.ensemble import Ensemble
+from calmport.scoring.ledger import Ledger
+from calmport.scoring.one_row import OneRow
+from calmport.scoring.row_scorer import Row
+from calmport.spec.additive import Additive
+from calmport.spec.calibration import Calibration, aggregate_folds
+from calmport.spec.features import Feature
+from calmport.spec.links import Link, class_probabilities, expected_value
+from calmport.spec.order_statistic import bounds, check_alpha, plausible_classes
+from calmport.spec.rules import region_rules
+from calmport.spec.training import Training
+from calmport.spec.values import Label
+from calmport.tables.batch import Batch, read_batch, warn_unfamiliar
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -165,7 +167,7 @@ class Model:
 
     def print_summary(self, *, max_features: int = 20) -> None:
         """Print the model card."""
-        from calmport import text
+        from calmport.views import text
 
         text.show(text.model_card(self, max_features=max_features))
 
@@ -173,7 +175,7 @@ class Model:
         self, x: Any, alpha: float | None = None, *, max_features: int = 10
     ) -> None:
         """Print the ledger of one row: a mapping, a Series, a flat array or a one-row table."""
-        from calmport import text
+        from calmport.views import text
 
         text.show(text.prediction_text(self, x, alpha, max_features))
 

@@ -15,10 +15,10 @@ from typing import Any
 import numpy as np
 
 from calmport import InputError, Model
-from calmport.additive import Array, Bools, Floats
+from calmport.arrays import Array, Bools, Floats
 from calmport.atomic import replacing
-from calmport.batch import Batch, check_exposure
 from calmport.errors import require_extra
+from calmport.tables.batch import Batch, check_exposure
 from calmport_templates import toolchains
 
 _FLAGS = ["-std=c99", "-O3", "-funroll-loops", "-fno-trapping-math", "-ffp-contract=off"]

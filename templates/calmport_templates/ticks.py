@@ -3,9 +3,9 @@
 import re
 from math import ceil, exp, floor, log, log10
 
-from calmport.links import Link
+from calmport.formatting import columns, fixed
+from calmport.spec.links import Link
 from calmport.views import Effect
-from calmport.views.spelling import columns, fixed
 
 Ticks = list[tuple[float, str]]
 Limits = tuple[float, float]

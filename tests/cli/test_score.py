@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from calmport.calibration import Fold
+from calmport.spec.calibration import Fold
 from calmport_cli.tables import decoding
 from tests.cli.sample import (
     NAMES,

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from calmport import Model
-from calmport.additive import Additive, Condition, Curve, Split, Term
-from calmport.calibration import Calibration, Fold
-from calmport.features import Feature
+from calmport.spec.additive import Additive, Condition, Curve, Split, Term
+from calmport.spec.calibration import Calibration, Fold
+from calmport.spec.features import Feature
 from tests.random_models import HOSTILE, random_model
 
 AWKWARD = [

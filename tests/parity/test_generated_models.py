@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 
 import calmport
 from calmport import Model
-from calmport.additive import Additive, Condition, Curve, Split, Term
-from calmport.calibration import Calibration, Fold, Scale
-from calmport.features import Feature
-from calmport.record import Training
+from calmport.spec.additive import Additive, Condition, Curve, Split, Term
+from calmport.spec.calibration import Calibration, Fold, Scale
+from calmport.spec.features import Feature
+from calmport.spec.training import Training
 from tests.parity.tools import SCORERS, prove
 from tests.random_models import OBJECTIVES
 from tests.runtime.mutants import ORIGINALS, mutant

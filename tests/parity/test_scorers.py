@@ -5,7 +5,7 @@ from math import inf
 import pytest
 
 from calmport import InputError
-from calmport.features import Feature
+from calmport.spec.features import Feature
 from calmport_templates import generate
 from calmport_templates.toolchains import ToolchainError
 from calmport_templates.verification import databases, executors

@@ -7,9 +7,9 @@ import warnings
 from dataclasses import replace
 
 import calmport
-from calmport.features import Display
 from calmport.format.hashing import content_hash
-from calmport.record import Chain, Comparison, Decision, Training
+from calmport.spec.features import Display
+from calmport.spec.training import Chain, Comparison, Decision, Training
 from tests.random_models import SlowScorer, random_model, random_rows
 
 VALUES = [None, True, False, 0, -0.0, 1, -1, 2, 0.5, 1.5, 499.0, 5e-324, 1e100, -1e100, 1e101]

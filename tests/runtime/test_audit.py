@@ -10,11 +10,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import calmport
-from calmport import Model, steps
-from calmport.additive import Additive, Condition, Curve, Split, Term, map_curves
-from calmport.calibration import Calibration, Fold
-from calmport.features import Feature
-from calmport.record import Training
+from calmport import Model
+from calmport.analysis import audit_search
+from calmport.spec.additive import Additive, Condition, Curve, Split, Term, map_curves
+from calmport.spec.calibration import Calibration, Fold
+from calmport.spec.features import Feature
+from calmport.spec.training import Training
 from tests.random_models import POINTS, random_model
 
 pytestmark = pytest.mark.filterwarnings("ignore::calmport.UnfamiliarValueWarning")
@@ -156,7 +157,7 @@ def test_a_median_too_large_to_enumerate_is_unproven():
 
 
 def test_a_search_that_runs_out_falls_back_on_trying_rows(monkeypatch):
-    monkeypatch.setattr(steps, "_MOST_WORK", 0)
+    monkeypatch.setattr(audit_search, "_MOST_WORK", 0)
     model = tilted(random_model(5, n_features=4), 2)
     assert {each.feature: each.verdict for each in calmport.audit(model)} == brute_force(model)
 

@@ -15,8 +15,8 @@ import pyarrow as pa
 import pytest
 
 from calmport import InputError, Model, UnfamiliarValueWarning
-from calmport.additive import Additive, Curve, Term
-from calmport.features import Feature
+from calmport.spec.additive import Additive, Curve, Term
+from calmport.spec.features import Feature
 from tests.random_models import SlowScorer, random_model, random_rows
 
 pytestmark = pytest.mark.filterwarnings("ignore::calmport.UnfamiliarValueWarning")

@@ -17,10 +17,10 @@ from hypothesis import strategies as st
 
 import calmport
 from calmport import InputError, Model
-from calmport.additive import Additive, Condition, Curve, Split, Term
-from calmport.calibration import Calibration, Fold
-from calmport.features import Feature
-from calmport.grid import Grid
+from calmport.spec.additive import Additive, Condition, Curve, Split, Term
+from calmport.spec.calibration import Calibration, Fold
+from calmport.spec.features import Feature
+from calmport.tables.grid import Grid
 from tests.random_models import HOSTILE, SlowScorer, random_model, random_rows
 
 pytestmark = pytest.mark.filterwarnings("ignore::calmport.UnfamiliarValueWarning")

@@ -10,7 +10,7 @@ from scipy.stats import binomtest
 from sklearn import metrics
 
 import calmport
-from calmport.evaluation import wilson_interval
+from calmport.analysis.evaluation import wilson_interval
 from tests.random_models import random_model, random_rows
 
 pytestmark = pytest.mark.filterwarnings("ignore::calmport.UnfamiliarValueWarning")

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from calmport import limits
+from calmport.spec import limits
 from tests.runtime.mutants import ORIGINALS
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="caps memory as Linux does")

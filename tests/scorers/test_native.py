@@ -10,7 +10,7 @@ import pytest
 
 import calmport_templates
 from calmport import InputError, Model, UnfamiliarValueWarning
-from calmport.batch import Batch
+from calmport.tables.batch import Batch
 from calmport_templates.native import cache_folder
 from calmport_templates.toolchains import MissingToolchainError, ToolchainError
 from calmport_templates.verification.probes import probing_rows

@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 
 from calmport import InputError
-from calmport.features import Feature
+from calmport.spec.features import Feature
 from calmport_templates import generate
 from calmport_templates.toolchains import ToolchainError, library
 from calmport_templates.verification import databases, servers

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from calmport import InputError
-from calmport.additive import walk
+from calmport.spec.additive import walk
 from calmport_templates import ToolchainError, verify
 from calmport_templates.verification.answers import Near, mismatches
 from calmport_templates.verification.probes import probing_rows

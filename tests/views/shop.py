@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from calmport import Model
-from calmport.additive import Additive, Condition, Curve, Split, Term, map_curves
-from calmport.calibration import Calibration, Fold
-from calmport.features import Display, Feature
-from calmport.record import Chain, Comparison, Decision, Training
+from calmport.spec.additive import Additive, Condition, Curve, Split, Term, map_curves
+from calmport.spec.calibration import Calibration, Fold
+from calmport.spec.features import Display, Feature
+from calmport.spec.training import Chain, Comparison, Decision, Training
 
 ROW = {"hour": 8.0, "day": "rest", "temp": 25.0}  # 100 - 20 - 6 + 3 = 77
 

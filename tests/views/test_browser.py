@@ -7,7 +7,7 @@ from math import isfinite
 import pytest
 
 from calmport import loads
-from calmport.record import Chain, Decision
+from calmport.spec.training import Chain, Decision
 from calmport_templates import render_report
 from calmport_templates.report.lookup import lookup_table
 from calmport_templates.toolchains import find, library

@@ -6,7 +6,7 @@ import sys
 import pytest
 from click.testing import CliRunner
 
-from calmport import text
+from calmport.views import text
 from calmport_cli.group import calmport
 from tests.random_models import random_model
 from tests.views.shop import ROW, shop

@@ -10,7 +10,7 @@ import pytest
 from matplotlib.colors import to_hex
 
 import calmport
-from calmport.text import model_card
+from calmport.views.text import model_card
 from calmport_templates import render_report
 from calmport_trainer import CALMClassifier, CALMRegressor, CVPlusRegressor
 

@@ -11,8 +11,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from calmport import InputError, evaluate
-from calmport.features import Feature
-from calmport.record import Decision
+from calmport.spec.features import Feature
+from calmport.spec.training import Decision
 from calmport_templates import generate, render_report
 from calmport_templates.report.lookup import lookup_table
 from tests.random_models import HOSTILE, random_model, random_rows

@@ -6,10 +6,11 @@ from math import log, prod
 import numpy as np
 import pytest
 
-from calmport import InputError, text
-from calmport.features import Feature
-from calmport.record import Comparison, Training
-from calmport.views.spelling import columns
+from calmport import InputError
+from calmport.formatting import columns
+from calmport.spec.features import Feature
+from calmport.spec.training import Comparison, Training
+from calmport.views import text
 from tests.random_models import HOSTILE, random_model, random_rows
 from tests.views.shop import ROW, shop, single
 

@@ -10,13 +10,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from calmport import InputError, views
-from calmport.additive import Condition, walk
-from calmport.features import Feature
-from calmport.record import Comparison
-from calmport.specimens import typical_row
-from calmport.views import reliability, spelling
-from calmport.views.wording import brief_rule, plain_rule
+from calmport import InputError, formatting, views
+from calmport.analysis.example_rows import typical_row
+from calmport.spec.additive import Condition, walk
+from calmport.spec.features import Feature
+from calmport.spec.training import Comparison
+from calmport.views import reliability
+from calmport.views.rule_text import brief_rule, plain_rule
 from tests.random_models import random_model, random_rows
 from tests.views.shop import ROW, many_levels, scaled_shop, shop, single
 
@@ -101,10 +101,10 @@ def test_display_scales_reach_every_view_and_nothing_else():
     work = views.curves(model)["hour"][0]
     assert (work["x"][[0, -1]].tolist(), work["y"][0]) == ([1, 49], -400)
     assert effect_of(model, 0).switches[0].x == 25
-    card, account = views.card(model), views.explain(model, ROW)
-    assert (card.baseline, card.features[0].importance, card.standing.calm) == (1005, 240, 120)
-    assert (account.score, account.interval) == (775, (595, 955))
-    assert (account.entries[0].value, account.entries[0].contribution) == ("17", -200)
+    card, breakdown = views.card(model), views.explain(model, ROW)
+    assert (card.baseline, card.features[0].importance, card.errors.calm) == (1005, 240, 120)
+    assert (breakdown.score, breakdown.interval) == (775, (595, 955))
+    assert (breakdown.entries[0].value, breakdown.entries[0].contribution) == ("17", -200)
     assert (model.baseline, model.importances()[0], model.predict_one(ROW)) == (100, 24, 77)
 
 
@@ -112,9 +112,9 @@ def test_display_scales_reach_every_view_and_nothing_else():
 def test_an_account_adds_up_however_many_lines_it_shows(seed, most, aggregate):
     model = random_model(seed, aggregate=aggregate)
     row = random_rows(model, 1, seed)[0]
-    account = views.explain(model, row, max_features=most)
-    moves = [entry.contribution for entry in account.entries]
-    assert account.baseline + sum(moves) == pytest.approx(model.ledger(row).score, abs=1e-12)
+    breakdown = views.explain(model, row, max_features=most)
+    moves = [entry.contribution for entry in breakdown.entries]
+    assert breakdown.baseline + sum(moves) == pytest.approx(model.ledger(row).score, abs=1e-12)
     sizes = sorted((abs(line.contribution) for line in model.ledger(row).lines), reverse=True)
     assert np.abs(moves[: min(most, 5)]).tolist() == sizes[:most]
 
@@ -124,7 +124,7 @@ def test_an_account_adds_up_however_many_lines_it_shows(seed, most, aggregate):
     [(20, 10, "80%"), (20, 15, "160%"), (11, 10, "none"), (20, 25, "no better"), (20, 20, "no")],
 )
 def test_the_share_of_the_distance_covered(gam, teacher, words):
-    assert words in views.standing(shop(), Comparison("RMSE", 12.0, gam, teacher)).verdict
+    assert words in views.compare_errors(shop(), Comparison("RMSE", 12.0, gam, teacher)).verdict
 
 
 def test_one_row_comes_from_any_container():
@@ -220,14 +220,22 @@ def test_predicted_against_actual_averages_rows_with_like_predictions():
     ],
 )
 def test_figures_have_sensible_digits(value, text):
-    assert spelling.figure(value) == text
+    assert formatting.figure(value) == text
 
 
 def test_rounding_never_claims_certainty_or_a_sign():
-    assert [spelling.percent(each) for each in (1e-9, 0.99999, 1)] == ["<0.1%", ">99.9%", "100.0%"]
-    assert [spelling.confidence(each) for each in (0.1, 0.025, 1e-4)] == ["90%", "97.5%", "99.99%"]
-    assert spelling.fixed(-0.0001, 2, "+") == "0.00"
+    assert [formatting.percent(each) for each in (1e-9, 0.99999, 1)] == [
+        "<0.1%",
+        ">99.9%",
+        "100.0%",
+    ]
+    assert [formatting.confidence(each) for each in (0.1, 0.025, 1e-4)] == [
+        "90%",
+        "97.5%",
+        "99.99%",
+    ]
+    assert formatting.fixed(-0.0001, 2, "+") == "0.00"
 
 
 def test_a_blank_level_can_be_seen():
-    assert [spelling.level_text(name) for name in ("", " a", "a b")] == ['""', '" a"', "a b"]
+    assert [formatting.level_text(name) for name in ("", " a", "a b")] == ['""', '" a"', "a b"]

@@ -5,9 +5,10 @@ from itertools import takewhile
 
 import numpy as np
 
-from calmport.additive import Additive, Curve, Floats, Term, map_curves
+from calmport.arrays import Floats
 from calmport.errors import InputError
-from calmport.record import Direction
+from calmport.spec.additive import Additive, Curve, Term, map_curves
+from calmport.spec.training import Direction
 from calmport_trainer.binning import bin_batch
 from calmport_trainer.fitters.task import CurveFitter, CurveTask, nearest_monotone
 from calmport_trainer.partitions import Partition

@@ -10,10 +10,11 @@ from functools import cached_property
 
 import numpy as np
 
-from calmport.additive import Array, Condition, Floats, Ints
-from calmport.batch import Batch
-from calmport.features import Feature
-from calmport.grid import Grid
+from calmport.arrays import Array, Floats, Ints
+from calmport.spec.additive import Condition
+from calmport.spec.features import Feature
+from calmport.tables.batch import Batch
+from calmport.tables.grid import Grid
 
 
 @dataclass(frozen=True, eq=False)

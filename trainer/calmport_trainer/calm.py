@@ -8,11 +8,11 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from calmport import InputError, Model
-from calmport.additive import Array, Floats
+from calmport.arrays import Array, Floats
 from calmport.atomic import PathLike
-from calmport.batch import Batch, warn_unfamiliar
-from calmport.links import expected_value
-from calmport.record import Comparison
+from calmport.spec.links import expected_value
+from calmport.spec.training import Comparison
+from calmport.tables.batch import Batch, warn_unfamiliar
 from calmport_trainer.pipeline import Pipeline
 from calmport_trainer.recipe import make_recipe
 from calmport_trainer.sample import Sample

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from calmport.additive import Floats
+from calmport.arrays import Floats
 from calmport.errors import InputError, MissingExtraError
-from calmport.features import Feature
+from calmport.spec.features import Feature
 from calmport_trainer.sample import Sample
 from calmport_trainer.teachers import Teacher, level_values, matrix_of
 

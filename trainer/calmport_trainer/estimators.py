@@ -7,10 +7,10 @@ import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
 
 from calmport import InputError
-from calmport.additive import Array, Floats
-from calmport.features import is_number
-from calmport.links import class_probabilities
-from calmport.record import Objective
+from calmport.arrays import Array, Floats
+from calmport.spec.links import class_probabilities
+from calmport.spec.training import Objective
+from calmport.spec.values import is_number
 from calmport_trainer.calm import CALM
 from calmport_trainer.losses import Loss
 from calmport_trainer.sample import Sample, Target

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from calmport.additive import Floats
+from calmport.analysis.metrics import METRIC_NAMES, deviances, error
+from calmport.arrays import Floats
 from calmport.errors import InputError
-from calmport.links import Link, expected_value
-from calmport.metrics import METRIC_NAMES, deviances, error
-from calmport.record import Comparison, Objective
+from calmport.spec.links import Link, expected_value
+from calmport.spec.training import Comparison, Objective
 
 _LINKS: dict[Objective, Link] = {"squared_error": "identity", "log_loss": "logit"}
 _POWERS = {"poisson": 1.0, "gamma": 2.0}

@@ -6,8 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
-from calmport.additive import Bools, Condition, Curve, Ints, Node, Path, Split
-from calmport.batch import Batch
+from calmport.arrays import Bools, Ints
+from calmport.spec.additive import Condition, Curve, Node, Path, Split
+from calmport.tables.batch import Batch
 
 
 @dataclass(frozen=True)

@@ -12,10 +12,10 @@ from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
 from calmport import Model
-from calmport.additive import Floats
-from calmport.batch import Batch
-from calmport.links import expected_value
-from calmport.record import Chain, Training
+from calmport.arrays import Floats
+from calmport.spec.links import expected_value
+from calmport.spec.training import Chain, Training
+from calmport.tables.batch import Batch
 from calmport_trainer.assembly import fit_additive
 from calmport_trainer.effects import fit_effect
 from calmport_trainer.fitters.ebm import EBMFitter

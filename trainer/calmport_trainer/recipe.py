@@ -11,9 +11,9 @@ import numpy as np
 from sklearn.utils import check_random_state
 
 from calmport.errors import InputError
-from calmport.features import Feature
-from calmport.limits import MAX_RULE_DEPTH
-from calmport.record import Direction
+from calmport.spec.features import Feature
+from calmport.spec.limits import MAX_RULE_DEPTH
+from calmport.spec.training import Direction
 from calmport_trainer.effects import METHODS
 from calmport_trainer.fitters.smooth import SmoothFitter
 from calmport_trainer.fitters.surrogate import SurrogateFitter

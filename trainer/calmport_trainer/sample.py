@@ -5,11 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from calmport.additive import Array, Floats
-from calmport.batch import Batch
+from calmport.arrays import Array, Floats
 from calmport.errors import InputError
-from calmport.features import Display, Feature
-from calmport.ledger import Label
+from calmport.spec.features import Display, Feature
+from calmport.spec.values import Label
+from calmport.tables.batch import Batch
 from calmport_trainer.losses import Loss
 
 

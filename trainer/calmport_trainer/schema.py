@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields, is_dataclass, replace
 from typing import Any
 
 from calmport.errors import InputError
-from calmport.features import Display, Feature
+from calmport.spec.features import Display, Feature
 
 _TYPES = {"cont": "continuous", "cat": "nominal"} | {
     name: name for name in ("continuous", "ordinal", "nominal")

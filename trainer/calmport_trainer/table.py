@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import column_or_1d
 
-from calmport import limits
-from calmport.additive import Array, Floats
-from calmport.batch import Batch, positions_of, read_batch
-from calmport.columns import columns_of, distinct_values, numbers_in
+from calmport.arrays import Array, Floats
 from calmport.errors import InputError
-from calmport.features import Feature, Level, as_number, as_text, is_missing, is_number
-from calmport.ledger import Label
+from calmport.spec import limits
+from calmport.spec.features import Feature
+from calmport.spec.values import Label, Level, as_number, as_text, is_missing, is_number
+from calmport.tables.batch import Batch, positions_of, read_batch
+from calmport.tables.columns import columns_of, distinct_values, numbers_in
 from calmport_trainer.schema import Schema
 
 _CATEGORICAL_TYPES = ("categor", "enum", "dictionary", "str", "large_string", "<u", "bool")

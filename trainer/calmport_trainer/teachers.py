@@ -14,10 +14,10 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import MaxAbsScaler, StandardScaler
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
-from calmport.additive import Floats
-from calmport.batch import Batch
+from calmport.arrays import Floats
 from calmport.errors import InputError
-from calmport.features import Feature
+from calmport.spec.features import Feature
+from calmport.tables.batch import Batch
 from calmport_trainer.sample import Sample
 
 _XGB_SETTINGS = {"n_estimators": 100, "learning_rate": 0.2, "max_bin": 128}

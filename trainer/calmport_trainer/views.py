@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from calmport import InputError, Model, text, views
-from calmport.record import Comparison
+from calmport import InputError, Model, views
+from calmport.spec.training import Comparison
+from calmport.views import text
 from calmport_templates.theme import THEMES, Theme
 
 if TYPE_CHECKING:

@@ -1,7 +1,7 @@
 import click
 
 import calmport
-from calmport.batch import describe_unfamiliar
+from calmport.tables.batch import describe_unfamiliar
 from calmport_cli import options
 from calmport_cli.messages import note
 from calmport_cli.tables import Layout

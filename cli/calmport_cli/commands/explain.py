@@ -4,7 +4,8 @@ import json
 
 import click
 
-from calmport import load, text
+from calmport import load
+from calmport.views import text
 from calmport.views.prediction import widening
 from calmport_cli.options import (
     alpha_option,

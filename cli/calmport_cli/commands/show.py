@@ -4,7 +4,8 @@ import json
 
 import click
 
-from calmport import load, text, views
+from calmport import load, views
+from calmport.views import text
 from calmport_cli.options import json_option, model_argument, refuse_overwriting
 from calmport_cli.pictures import draw_off_screen, plot_option, save_picture, theme_option
 

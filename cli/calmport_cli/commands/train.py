@@ -7,7 +7,7 @@ import click
 from calmport import InputError
 from calmport.atomic import write_text
 from calmport.errors import require_extra
-from calmport.limits import MAX_FOLDS, MAX_RULE_DEPTH
+from calmport.spec.limits import MAX_FOLDS, MAX_RULE_DEPTH
 from calmport_cli import options
 from calmport_cli.messages import note
 from calmport_cli.recipe import DEFAULT_ALPHA, DEFAULT_FOLDS, Recipe

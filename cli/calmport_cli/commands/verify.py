@@ -22,7 +22,7 @@ def command(
     every region, and missing and unseen values. Any difference gives exit status 1. SCORER is
     run as code, so verify only a file that you would run. With no SCORER, MODEL is checked alone.
     """
-    from calmport.text import show
+    from calmport.views.text import show
     from calmport_templates import verify
 
     model = calmport.load(model_path)

@@ -10,8 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from calmport import InputError
-from calmport.additive import Bools
-from calmport.features import spell_number
+from calmport.arrays import Bools
+from calmport.spec.values import spell_number
 
 NO_TEXT = pa.scalar(None, pa.string())
 

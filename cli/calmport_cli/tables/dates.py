@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from pandas.tseries.api import guess_datetime_format
 
 from calmport import InputError
-from calmport.additive import Floats
+from calmport.arrays import Floats
 from calmport_cli.tables.cells import Column, as_text, flags, present
 
 _DAY_AND_MONTH = r"^(?P<first>\d\d?)[-/.](?P<second>\d\d?)[-/.]\d"

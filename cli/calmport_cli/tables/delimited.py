@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from calmport import InputError
-from calmport.views.spelling import counted
+from calmport.formatting import counted
 from calmport_cli.tables.decoding import MAX_ROW_CHARACTERS, ROW_LIMIT
 from calmport_cli.tables.names import HEADER_WITHIN_ROWS, count_named, header_row
 

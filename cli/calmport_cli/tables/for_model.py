@@ -10,10 +10,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from calmport import InputError, Model
-from calmport.additive import Array, Floats
+from calmport.arrays import Array, Floats
 from calmport.errors import quoted
-from calmport.features import Feature
-from calmport.views.spelling import counted
+from calmport.formatting import counted
+from calmport.spec.features import Feature
 from calmport_cli.messages import note
 from calmport_cli.tables import Layout
 from calmport_cli.tables.cells import MAYBE_MISSING, NO_TEXT, Column, as_text, flags, present

@@ -7,9 +7,9 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from calmport import InputError
-from calmport.additive import Array, Bools, Floats
+from calmport.arrays import Array, Bools, Floats
 from calmport.errors import quoted
-from calmport.limits import MAX_FEATURES
+from calmport.spec.limits import MAX_FEATURES
 from calmport_cli.tables import Layout
 from calmport_cli.tables.cells import Column, as_text, flags, present
 from calmport_cli.tables.kinds import Kind, is_identifier, is_numeric_date, kind_of, reason_to_skip

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from calmport.additive import Floats
+from calmport.arrays import Floats
 from calmport_cli.tables.cells import Column, among, flags, present
 from calmport_cli.tables.numerals import is_numeral
 

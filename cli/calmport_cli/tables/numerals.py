@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from calmport.additive import Bools, Floats
+from calmport.arrays import Bools, Floats
 from calmport_cli.tables.cells import NO_TEXT, Column, as_text, flags, present
 
 _OTHER_MARK = {".": ",", ",": "."}

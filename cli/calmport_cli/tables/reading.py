@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from calmport.additive import Bools, Floats
-from calmport.limits import MAX_EXPOSURE
+from calmport.arrays import Bools, Floats
+from calmport.spec.limits import MAX_EXPOSURE
 from calmport_cli.messages import note
 from calmport_cli.tables import Layout
 from calmport_cli.tables.cells import Column, among, as_text, flags, join, plain

@@ -15,9 +15,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from calmport import InputError
-from calmport.additive import Bools
+from calmport.arrays import Bools
 from calmport.errors import quoted
-from calmport.views.spelling import counted
+from calmport.formatting import counted
 from calmport_cli.messages import note
 from calmport_cli.tables import Layout, format_of
 from calmport_cli.tables.cells import flags, from_values, plain, spell

@@ -13,7 +13,7 @@ import pyarrow.csv
 
 from calmport import InputError
 from calmport.atomic import replacing
-from calmport.views.spelling import counted
+from calmport.formatting import counted
 from calmport_cli.messages import note
 from calmport_cli.tables.cells import as_text, flags, plain
 from calmport_cli.tables.numerals import is_numeral

@@ -7,9 +7,9 @@ from typing import Any, NoReturn, TypeVar
 
 import numpy as np
 
-from calmport.additive import Floats, Ints
+from calmport.arrays import Floats, Ints
 from calmport.errors import ModelFileError
-from calmport.limits import MAX_MAGNITUDE, MAX_TEXT_LENGTH
+from calmport.spec.limits import MAX_MAGNITUDE, MAX_TEXT_LENGTH
 
 T = TypeVar("T")
 

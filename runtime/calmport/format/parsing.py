@@ -6,9 +6,9 @@ import re
 from collections import Counter
 from typing import Any
 
-from calmport import limits
 from calmport.atomic import PathLike
 from calmport.errors import ModelFileError
+from calmport.spec import limits
 
 
 def read_contents(path: PathLike) -> bytes:

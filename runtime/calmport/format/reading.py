@@ -4,22 +4,23 @@ import os
 from collections import Counter
 from typing import Any, get_args
 
-from calmport import limits
-from calmport.additive import Curve, Floats, Node
+from calmport.arrays import Floats
 from calmport.atomic import PathLike
-from calmport.calibration import Aggregate, Calibration, Fold, Scale
-from calmport.ensemble import shared_cuts
 from calmport.errors import ModelFileError
-from calmport.features import Feature
 from calmport.format import FORMAT_NAME, FORMAT_VERSION
 from calmport.format.field import ANY_FINITE, Field
 from calmport.format.hashing import content_hash
 from calmport.format.parsing import parse, read_contents
 from calmport.format.terms import AdditiveReader
 from calmport.format.training import read_display, read_training
-from calmport.ledger import Label
-from calmport.links import Link
 from calmport.model import Model
+from calmport.scoring.ensemble import shared_cuts
+from calmport.spec import limits
+from calmport.spec.additive import Curve, Node
+from calmport.spec.calibration import Aggregate, Calibration, Fold, Scale
+from calmport.spec.features import Feature
+from calmport.spec.links import Link
+from calmport.spec.values import Label
 
 
 def load(path: PathLike) -> Model:

@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from calmport import limits
-from calmport.additive import Additive, Condition, Curve, Floats, Ints, Node, Split, Term
-from calmport.features import Feature
+from calmport.arrays import Floats, Ints
 from calmport.format.field import ANY_FINITE, Field
-from calmport.links import Link
+from calmport.spec import limits
+from calmport.spec.additive import Additive, Condition, Curve, Node, Split, Term
+from calmport.spec.features import Feature
+from calmport.spec.links import Link
 
 
 class AdditiveReader:

@@ -2,12 +2,12 @@
 
 from typing import get_args
 
-from calmport.features import Display
 from calmport.format.field import Field
 from calmport.format.terms import AdditiveReader
-from calmport.limits import MAX_CURVES, MAX_FEATURES
-from calmport.links import Link
-from calmport.record import Chain, Comparison, Decision, Direction, Objective, Training
+from calmport.spec.features import Display
+from calmport.spec.limits import MAX_CURVES, MAX_FEATURES
+from calmport.spec.links import Link
+from calmport.spec.training import Chain, Comparison, Decision, Direction, Objective, Training
 
 _OBJECTIVES: dict[Link, list[Objective]] = {
     "identity": ["squared_error"],

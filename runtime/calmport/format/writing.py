@@ -4,15 +4,17 @@ import json
 from dataclasses import asdict
 from typing import Any
 
-from calmport.additive import Additive, Array, Condition, Curve, Node
-from calmport.calibration import Calibration, Fold
-from calmport.features import Feature, Level
+from calmport.arrays import Array
 from calmport.format import FORMAT_NAME, FORMAT_VERSION
 from calmport.format.hashing import content_hash
 from calmport.format.parsing import check_size
 from calmport.format.reading import from_document
 from calmport.model import Model
-from calmport.record import Training
+from calmport.spec.additive import Additive, Condition, Curve, Node
+from calmport.spec.calibration import Calibration, Fold
+from calmport.spec.features import Feature
+from calmport.spec.training import Training
+from calmport.spec.values import Level
 
 Json = dict[str, Any]
 

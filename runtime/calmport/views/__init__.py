@@ -4,22 +4,22 @@ Views are in display units: a schema's scales are applied here and nowhere after
 """
 
 from calmport.views.effects import Effect, Region, by_importance, curves, effects_of
-from calmport.views.prediction import Account, Entry, account, explain, one_row
-from calmport.views.summary import Card, Standing, card, standing
+from calmport.views.prediction import Breakdown, Entry, breakdown, explain, one_row
+from calmport.views.summary import Card, ErrorComparison, card, compare_errors
 
 __all__ = [
-    "Account",
+    "Breakdown",
     "Card",
     "Effect",
     "Entry",
+    "ErrorComparison",
     "Region",
-    "Standing",
-    "account",
+    "breakdown",
     "by_importance",
     "card",
+    "compare_errors",
     "curves",
     "effects_of",
     "explain",
     "one_row",
-    "standing",
 ]

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from calmport.additive import Curve, Floats, Ints, Term
-from calmport.features import Feature
+from calmport.arrays import Floats, Ints
+from calmport.spec.additive import Curve, Term
+from calmport.spec.features import Feature
 from calmport.views.units import shown
 
 # Past this many, levels are placed by their effect: few of their names fit on an axis.

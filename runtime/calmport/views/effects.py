@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from calmport.additive import Bools, Condition, Curve, Floats, Ints, Path, walk
-from calmport.features import Feature
-from calmport.ledger import Line
+from calmport.arrays import Bools, Floats, Ints
+from calmport.formatting import rounded_reading
 from calmport.model import Model
+from calmport.scoring.ledger import Line
+from calmport.spec.additive import Condition, Curve, Path, walk
+from calmport.spec.features import Feature
 from calmport.views.axis import level_axis, number_axis, rows_of, whole_numbers, window_of
-from calmport.views.spelling import rounded_reading
 from calmport.views.units import score_display, shown
 
 STRIP_BARS = 48

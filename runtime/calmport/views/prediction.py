@@ -8,13 +8,7 @@ from typing import Any
 import numpy as np
 
 from calmport.errors import InputError
-from calmport.features import Feature
-from calmport.ledger import Ledger, Line
-from calmport.links import Link
-from calmport.model import Model
-from calmport.row_scorer import Row
-from calmport.rules import EVERYWHERE
-from calmport.views.spelling import (
+from calmport.formatting import (
     confidence,
     counted,
     decimals_around,
@@ -28,8 +22,14 @@ from calmport.views.spelling import (
     rounded_reading,
     visible,
 )
+from calmport.model import Model
+from calmport.scoring.ledger import Ledger, Line
+from calmport.scoring.row_scorer import Row
+from calmport.spec.features import Feature
+from calmport.spec.links import Link
+from calmport.spec.rules import EVERYWHERE
+from calmport.views.rule_text import brief_rule
 from calmport.views.units import level_name, score_display, score_unit, shown, target_display
-from calmport.views.wording import brief_rule
 
 MOST_WIDENING = 3
 LONGEST_RULE = 100
@@ -44,7 +44,7 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Account:
+class Breakdown:
     """baseline + the entries' contributions = score."""
 
     link: Link
@@ -67,10 +67,10 @@ class Account:
         return fixed(value, self.decimals, sign)
 
 
-def explain(model: Model, x: Any, alpha: float | None = None, max_features: int = 10) -> Account:
-    """One row's account, with what widens its interval if that is adaptive."""
+def explain(model: Model, x: Any, alpha: float | None = None, max_features: int = 10) -> Breakdown:
+    """One row's breakdown, with what widens its interval if that is adaptive."""
     row = one_row(model, x)
-    return account(model.ledger(row, alpha), max_features, widening(model, row))
+    return breakdown(model.ledger(row, alpha), max_features, widening(model, row))
 
 
 def widening(model: Model, row: Row) -> list[float]:
@@ -110,7 +110,7 @@ def check_max_features(max_features: int) -> None:
         raise InputError(f"max_features must be at least 1, not {max_features}")
 
 
-def account(ledger: Ledger, max_features: int = 10, widening: Sequence[float] = ()) -> Account:
+def breakdown(ledger: Ledger, max_features: int = 10, widening: Sequence[float] = ()) -> Breakdown:
     check_max_features(max_features)
     display = score_display(ledger.link, ledger.training)
     entries = [
@@ -137,7 +137,7 @@ def account(ledger: Ledger, max_features: int = 10, widening: Sequence[float] = 
     if ledger.interval is not None:
         interval = shown(ledger.interval[0], target), shown(ledger.interval[1], target)
     outcome = _classes(ledger) if ledger.link == "logit" else _amounts(ledger, interval, decimals)
-    return Account(
+    return Breakdown(
         link=ledger.link,
         unit=score_unit(ledger.link, ledger.training.target, ledger.positive_class),
         baseline=baseline,

@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from calmport.additive import Floats, Ints
-from calmport.calibration import Calibration
-from calmport.columns import numbers_in
-from calmport.evaluation import evaluate, wilson_interval
-from calmport.links import expected_value, probability
+from calmport.analysis.evaluation import evaluate, wilson_interval
+from calmport.analysis.example_rows import typical_row
+from calmport.arrays import Floats, Ints
 from calmport.model import Model
-from calmport.order_statistic import rank
-from calmport.specimens import typical_row
+from calmport.spec.calibration import Calibration
+from calmport.spec.links import expected_value, probability
+from calmport.spec.order_statistic import rank
+from calmport.tables.columns import numbers_in
 from calmport.views.units import shown, target_display
 
 USUAL_ALPHAS = (0.5, 0.2, 0.1, 0.05, 0.01)

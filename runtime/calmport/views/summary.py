@@ -5,18 +5,18 @@ from dataclasses import asdict, dataclass
 from math import exp
 from typing import Any
 
-from calmport.additive import Curve, Node, Path, walk
-from calmport.metrics import METRIC_NAMES
+from calmport.analysis.metrics import METRIC_NAMES
+from calmport.formatting import confidence, visible
 from calmport.model import Model
-from calmport.record import Comparison
-from calmport.rules import describe_path
+from calmport.spec.additive import Curve, Node, Path, walk
+from calmport.spec.rules import describe_path
+from calmport.spec.training import Comparison
 from calmport.views.effects import by_importance
-from calmport.views.spelling import confidence, visible
 from calmport.views.units import score_display, shown, target_display, unit_of
 
 
 @dataclass(frozen=True)
-class Branch:
+class TreeLine:
     """One line of a partition's tree."""
 
     depth: int
@@ -33,11 +33,11 @@ class Listing:
     curves: int
     depends_on: tuple[str, ...]
     monotone: str | None
-    partition: tuple[Branch, ...]
+    partition: tuple[TreeLine, ...]
 
 
 @dataclass(frozen=True)
-class Standing:
+class ErrorComparison:
     """Errors on the same rows; lower is better."""
 
     metric: str
@@ -76,10 +76,12 @@ class Card:
     conditional_interactions: int
     uncertainty: str
     features: tuple[Listing, ...]  # most important first
-    standing: Standing | None
+    errors: ErrorComparison | None
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
+        fields = asdict(self)
+        fields["standing"] = fields.pop("errors")  # the key that `show --json` prints
+        return fields
 
 
 def card(model: Model, comparison: Comparison | None = None) -> Card:
@@ -99,11 +101,11 @@ def card(model: Model, comparison: Comparison | None = None) -> Card:
         conditional_interactions=model.full.n_interactions,
         uncertainty=_uncertainty(model),
         features=listings,
-        standing=standing(model, comparison),
+        errors=compare_errors(model, comparison),
     )
 
 
-def standing(model: Model, comparison: Comparison | None = None) -> Standing | None:
+def compare_errors(model: Model, comparison: Comparison | None = None) -> ErrorComparison | None:
     errors = comparison or model.training.out_of_fold
     if errors is None:
         return None
@@ -112,7 +114,7 @@ def standing(model: Model, comparison: Comparison | None = None) -> Standing | N
     calm, covered = errors.calm * scale, None
     if gam is not None and teacher is not None and teacher < gam:
         covered = (gam - calm) / (gam - teacher)
-    return Standing(errors.metric, comparison is None, gam, calm, teacher, covered)
+    return ErrorComparison(errors.metric, comparison is None, gam, calm, teacher, covered)
 
 
 def error_scale(model: Model, metric: str) -> float:
@@ -159,7 +161,7 @@ def _listing(model: Model, index: int) -> Listing:
     )
 
 
-def _branches(model: Model, node: Node, path: Path) -> Iterator[Branch]:
+def _branches(model: Model, node: Node, path: Path) -> Iterator[TreeLine]:
     if isinstance(node, Curve):
         return
     for right, child in ((False, node.left), (True, node.right)):
@@ -167,5 +169,7 @@ def _branches(model: Model, node: Node, path: Path) -> Iterator[Branch]:
         # Earlier tests of the same feature narrow this one: "7 <= hr < 20".
         own = tuple(step for step in steps if step[0].feature == node.condition.feature)
         rows = sum(int(curve.rows.sum()) for _, curve in walk(child) if curve.rows is not None)
-        yield Branch(len(path), describe_path(model.features, own), rows, isinstance(child, Curve))
+        yield TreeLine(
+            len(path), describe_path(model.features, own), rows, isinstance(child, Curve)
+        )
         yield from _branches(model, child, steps)

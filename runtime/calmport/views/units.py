@@ -2,12 +2,8 @@
 
 from typing import TypeVar
 
-from calmport.additive import Floats
-from calmport.features import Display, Feature, Level
-from calmport.links import Link
-from calmport.model import Model
-from calmport.record import Training
-from calmport.views.spelling import (
+from calmport.arrays import Floats
+from calmport.formatting import (
     MOST_DECIMALS,
     decimals_for,
     fixed,
@@ -16,6 +12,11 @@ from calmport.views.spelling import (
     rounded_reading,
     visible,
 )
+from calmport.model import Model
+from calmport.spec.features import Display, Feature
+from calmport.spec.links import Link
+from calmport.spec.training import Training
+from calmport.spec.values import Level
 
 Numbers = TypeVar("Numbers", float, Floats)
 

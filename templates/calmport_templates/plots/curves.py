@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from calmport import InputError, Model, views
+from calmport.formatting import figure, visible
 from calmport.views.prediction import check_max_features
-from calmport.views.spelling import figure, visible
 from calmport.views.units import contribution_words
 from calmport_templates.plots.panel import Panel
 from calmport_templates.plots.sheet import MARGIN, Drawing, Sheet, heading_height, styled

@@ -3,8 +3,8 @@
 from matplotlib.axes import Axes
 
 from calmport import Model, views
+from calmport.formatting import counted, decimals_for, fixed, listed, visible
 from calmport.views.prediction import check_max_features
-from calmport.views.spelling import counted, decimals_for, fixed, listed, visible
 from calmport.views.units import unit_of
 from calmport_templates.plots.sheet import (
     BODY,

@@ -8,11 +8,11 @@ from matplotlib.collections import PolyCollection
 from matplotlib.lines import Line2D
 
 from calmport import Model
-from calmport.ledger import Line
+from calmport.formatting import counted, figure, level_text, listed, visible
+from calmport.scoring.ledger import Line
 from calmport.views import Effect
 from calmport.views.prediction import factor_text, value_text
-from calmport.views.spelling import counted, figure, level_text, listed, visible
-from calmport.views.wording import brief_rule
+from calmport.views.rule_text import brief_rule
 from calmport_templates.plots.sheet import LINE, SMALL, Sheet, fitted, inches, mark, wrapped
 from calmport_templates.theme import Theme
 from calmport_templates.ticks import Ticks, folded, padded, score_ticks, typeset, value_ticks

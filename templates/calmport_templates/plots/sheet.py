@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties, fontManager
 from matplotlib.textpath import TextToPath
 
-from calmport.views.spelling import visible
+from calmport.formatting import visible
 from calmport_templates.theme import Theme
 from calmport_templates.ticks import Ticks
 

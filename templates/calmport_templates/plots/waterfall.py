@@ -7,9 +7,9 @@ from typing import Any
 from matplotlib.axes import Axes
 
 from calmport import Model, views
-from calmport.views import Account
+from calmport.formatting import figure, visible
+from calmport.views import Breakdown
 from calmport.views.prediction import factor_text
-from calmport.views.spelling import figure, visible
 from calmport_templates.plots.sheet import (
     BODY,
     MARGIN,
@@ -67,7 +67,7 @@ def plot_prediction(
     return sheet.finish(axes, show_plot)
 
 
-def _labels(view: Account) -> list[tuple[str, str]]:
+def _labels(view: Breakdown) -> list[tuple[str, str]]:
     """Each row's name, and the rule under it."""
     ends = {
         "identity": ("baseline", "prediction"),
@@ -100,7 +100,7 @@ def _name_rows(axes: Axes, labels: list[tuple[str, str]], theme: Theme) -> None:
         )
 
 
-def _bars(axes: Axes, view: Account, stops: list[float], theme: Theme) -> None:
+def _bars(axes: Axes, view: Breakdown, stops: list[float], theme: Theme) -> None:
     for row, (entry, start) in enumerate(zip(view.entries, stops, strict=False), start=1):
         move = entry.contribution
         axes.barh(row, move, 0.56, start, color=theme.down if move < 0 else theme.up, zorder=3)
@@ -110,7 +110,7 @@ def _bars(axes: Axes, view: Account, stops: list[float], theme: Theme) -> None:
     axes.vlines(stops, rows, [row + 1 for row in rows], color=theme.muted, linewidth=0.7)
 
 
-def _ends(axes: Axes, view: Account, limits: Limits, theme: Theme) -> None:
+def _ends(axes: Axes, view: Breakdown, limits: Limits, theme: Theme) -> None:
     last = len(view.entries) + 1
     first_text, last_text = view.amount(view.baseline), view.amount(view.score)
     if view.base_rate is not None:
@@ -129,7 +129,7 @@ def _ends(axes: Axes, view: Account, limits: Limits, theme: Theme) -> None:
             axes.plot(end, last, marker=marker, color=theme.muted, ms=9, clip_on=False)
 
 
-def _scale(model: Model, view: Account, limits: Limits) -> tuple[Ticks, str]:
+def _scale(model: Model, view: Breakdown, limits: Limits) -> tuple[Ticks, str]:
     if view.base_rate is None:
         return number_ticks(limits, 8), view.unit
     shift = log(view.base_rate) - view.baseline  # a display scale

@@ -8,13 +8,13 @@ from functools import cache, partial
 from math import inf
 from typing import TYPE_CHECKING, Any
 
-from calmport import InputError, Model, __version__, audit, views
+from calmport import InputError, Model, __version__, audit, formatting, views
+from calmport.analysis.monotonicity import FeatureAudit
 from calmport.errors import require_extra
-from calmport.monotonicity import Finding
-from calmport.views import reliability, spelling, units
+from calmport.views import reliability, units
 from calmport.views.prediction import factor_text
+from calmport.views.rule_text import plain_rule
 from calmport.views.summary import error_scale
-from calmport.views.wording import plain_rule
 from calmport_templates.report import charts
 from calmport_templates.report.calculator import calculator_data, controls
 from calmport_templates.report.checks import check_on
@@ -72,18 +72,18 @@ def _environment() -> "jinja2.Environment":
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     filters = ("confidence", "counted", "figure", "fixed", "listed", "percent", "visible")
-    environment.filters.update({name: getattr(spelling, name) for name in filters})
+    environment.filters.update({name: getattr(formatting, name) for name in filters})
     environment.filters.update(
         cell=units.cell_text,
-        level=spelling.level_text,
-        columns=spelling.columns,
+        level=formatting.level_text,
+        columns=formatting.columns,
         factor=factor_text,
     )
     environment.globals.update(
         charts=charts,
         reliability=reliability,
         units=units,
-        decimals_for=spelling.decimals_for,
+        decimals_for=formatting.decimals_for,
         themes={name: asdict(theme) for name, theme in THEMES.items()},
         inf=inf,
         version=__version__,
@@ -91,7 +91,7 @@ def _environment() -> "jinja2.Environment":
     return environment
 
 
-def _findings(model: Model) -> list[Finding]:
+def _findings(model: Model) -> list[FeatureAudit]:
     """Constrained features first, then by importance."""
     importance = dict(zip(model.feature_names, model.importances(), strict=True))
     return sorted(audit(model), key=lambda each: (not each.constraint, -importance[each.feature]))

@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 
 from calmport import Model
-from calmport.additive import Floats
-from calmport.features import Feature, Level, loosen
-from calmport.specimens import typical_row
+from calmport.analysis.example_rows import typical_row
+from calmport.arrays import Floats
+from calmport.formatting import decimals_around, reading, visible
+from calmport.spec.features import Feature
+from calmport.spec.values import Level, loosen
 from calmport.views import Effect
 from calmport.views.axis import MOST_LEVELS_IN_ORDER
-from calmport.views.spelling import decimals_around, reading, visible
 from calmport.views.units import UNSCALED, score_display, shown, target_display
 from calmport_templates.report.charts import Panel
 

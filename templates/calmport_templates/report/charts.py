@@ -7,10 +7,10 @@ from math import ceil
 import numpy as np
 
 from calmport import Model
-from calmport.additive import Floats
+from calmport.arrays import Floats
+from calmport.formatting import level_text, visible
 from calmport.views import Effect, Region
 from calmport.views.reliability import Bucket, Histogram
-from calmport.views.spelling import level_text, visible
 from calmport_templates.ticks import (
     Limits,
     Ticks,

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from calmport import Model, evaluate
-from calmport.batch import select_columns
-from calmport.evaluation import Evaluation, Group
+from calmport.analysis.evaluation import Evaluation, Group
+from calmport.tables.batch import select_columns
 from calmport.views.reliability import FEWEST_IN_GROUP, Bucket, alphas, predicted_against_actual
 
 

@@ -7,9 +7,10 @@ from dataclasses import replace
 from math import exp
 
 from calmport import Model
-from calmport.additive import Term
-from calmport.features import Feature, Level
-from calmport.rules import region_rules
+from calmport.spec.additive import Term
+from calmport.spec.features import Feature
+from calmport.spec.rules import region_rules
+from calmport.spec.values import Level
 
 HEADER = ("feature", "region", "rule", "kind", "at_least", "below", "level", "rows", "contribution")
 FORMULA_STARTS = ("=", "+", "-", "@")

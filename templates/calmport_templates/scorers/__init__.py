@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 from calmport import InputError, Model
 from calmport.atomic import PathLike, replacing
 from calmport.errors import require_extra
-from calmport.limits import MAX_EXPOSURE
-from calmport.links import MAX_LOG_ODDS
+from calmport.spec.limits import MAX_EXPOSURE
+from calmport.spec.links import MAX_LOG_ODDS
 from calmport_templates.scorers import literals
 from calmport_templates.scorers.lowering import lower
 from calmport_templates.scorers.targets import TARGETS, Target

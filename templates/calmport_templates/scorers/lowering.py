@@ -10,9 +10,10 @@ from itertools import count
 
 import numpy as np
 
-from calmport import Model, additive
-from calmport.features import Feature
-from calmport.ledger import Label
+from calmport import Model
+from calmport.spec import additive
+from calmport.spec.features import Feature
+from calmport.spec.values import Label
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from calmport import InputError
-from calmport.features import Feature, as_text
-from calmport.ledger import Label
-from calmport.order_statistic import check_alpha, drop_schedule, rank
+from calmport.spec.features import Feature
+from calmport.spec.order_statistic import check_alpha, drop_schedule, rank
+from calmport.spec.values import Label, as_text
 from calmport_templates.scorers.dialects import DIALECTS, Dialect
 from calmport_templates.scorers.lowering import Plan, Split
 

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from calmport import InputError, Ledger, Model
-from calmport.features import json_value
-from calmport.links import probability
+from calmport.spec.links import probability
+from calmport.spec.values import json_value
 from calmport_templates.scorers.sql import spell_label
 from calmport_templates.verification.probes import Row
 

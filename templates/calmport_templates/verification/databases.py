@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from calmport import Model
-from calmport.features import json_value
+from calmport.spec.values import json_value
 from calmport_templates.scorers.dialects import DIALECTS
 from calmport_templates.toolchains import ToolchainError, library
 from calmport_templates.verification import servers

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from calmport import Model
-from calmport.additive import Bools, Condition, Floats, Ints, Path, Term, walk
-from calmport.ensemble import shared_cuts
-from calmport.features import Feature
+from calmport.arrays import Bools, Floats, Ints
+from calmport.scoring.ensemble import shared_cuts
+from calmport.spec.additive import Condition, Path, Term, walk
+from calmport.spec.features import Feature
 
 Row = dict[str, Any]
 

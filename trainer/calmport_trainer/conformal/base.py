@@ -10,11 +10,11 @@ from sklearn.utils.validation import check_is_fitted
 from tqdm import tqdm
 
 from calmport import InputError, Model
-from calmport.additive import Floats, Ints
+from calmport.arrays import Floats, Ints
 from calmport.atomic import PathLike
-from calmport.calibration import Aggregate, Calibration, Fold, aggregate_folds
-from calmport.order_statistic import check_alpha
-from calmport.record import Comparison
+from calmport.spec.calibration import Aggregate, Calibration, Fold, aggregate_folds
+from calmport.spec.order_statistic import check_alpha
+from calmport.spec.training import Comparison
 from calmport_trainer.assembly import without_counts
 from calmport_trainer.calm import CALM
 from calmport_trainer.conformal.cross_fitting import FoldFit, fit_fold

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from sklearn.base import ClassifierMixin
 
-from calmport.additive import Array, Bools, Floats
-from calmport.calibration import Aggregate, gather_residuals
-from calmport.links import class_probabilities
-from calmport.order_statistic import check_alpha, plausible_classes
+from calmport.arrays import Array, Bools, Floats
+from calmport.spec.calibration import Aggregate, gather_residuals
+from calmport.spec.links import class_probabilities
+from calmport.spec.order_statistic import check_alpha, plausible_classes
 from calmport_trainer.conformal.base import CVPlus, Lists
 from calmport_trainer.conformal.cross_fitting import FoldFit
 from calmport_trainer.conformal.learners import Learner

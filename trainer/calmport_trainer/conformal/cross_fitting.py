@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from calmport import Model
-from calmport.additive import Floats, Ints
-from calmport.calibration import Scale
+from calmport.arrays import Floats, Ints
+from calmport.spec.calibration import Scale
 from calmport_trainer.conformal.learners import CalmLearner, Learner
 from calmport_trainer.conformal.scale import fit_scale
 

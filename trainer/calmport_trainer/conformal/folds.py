@@ -7,11 +7,11 @@ import numpy as np
 from sklearn.model_selection import KFold
 from sklearn.utils import check_random_state
 
-from calmport.additive import Array, Ints
-from calmport.columns import distinct_values
+from calmport.arrays import Array, Ints
 from calmport.errors import InputError
-from calmport.features import is_missing
-from calmport.limits import MAX_FOLDS
+from calmport.spec.limits import MAX_FOLDS
+from calmport.spec.values import is_missing
+from calmport.tables.columns import distinct_values
 from calmport_trainer.table import one_per_row
 
 Splits = list[tuple[Ints, Ints]]  # per fold, the rows it trains on and the rows it holds out

@@ -10,10 +10,10 @@ from scipy.special import logit
 from sklearn.base import clone
 from sklearn.utils import _safe_indexing
 
-from calmport.additive import Floats, Ints
-from calmport.batch import Batch
+from calmport.arrays import Floats, Ints
 from calmport.errors import InputError
-from calmport.ledger import Label
+from calmport.spec.values import Label
+from calmport.tables.batch import Batch
 from calmport_trainer.calm import CALM, mean_of
 from calmport_trainer.losses import Loss
 from calmport_trainer.sample import Sample

@@ -6,9 +6,9 @@ import numpy as np
 from sklearn.base import RegressorMixin
 
 from calmport import InputError, Model
-from calmport.additive import Floats
-from calmport.calibration import Aggregate
-from calmport.order_statistic import Residuals, bounds, check_alpha, rank
+from calmport.arrays import Floats
+from calmport.spec.calibration import Aggregate
+from calmport.spec.order_statistic import Residuals, bounds, check_alpha, rank
 from calmport_trainer.conformal.base import CVPlus, Lists
 from calmport_trainer.conformal.cross_fitting import FoldFit
 from calmport_trainer.conformal.folds import Splits, deal

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from calmport import InputError, Model
-from calmport.additive import Floats, Ints
-from calmport.calibration import Scale
+from calmport.arrays import Floats, Ints
+from calmport.spec.calibration import Scale
 from calmport_trainer.assembly import fit_additive, without_counts
 from calmport_trainer.conformal.folds import deal
 from calmport_trainer.conformal.learners import CalmLearner, Learner

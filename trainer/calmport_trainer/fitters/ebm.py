@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from calmport.additive import Array, Floats
+from calmport.arrays import Array, Floats
 from calmport.errors import InputError
 from calmport_trainer.fitters.task import Curves, CurveTask
 

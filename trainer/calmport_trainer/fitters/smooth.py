@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from calmport.additive import Floats
+from calmport.arrays import Floats
 from calmport_trainer.fitters.task import Curves, CurveTask, nearest_monotone
 from calmport_trainer.smoothing.design import Design, TermDesign
 from calmport_trainer.smoothing.smoother import Anchor, Smoother

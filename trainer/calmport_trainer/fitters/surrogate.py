@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from calmport.additive import Floats
-from calmport.batch import Batch
+from calmport.arrays import Floats
+from calmport.tables.batch import Batch
 from calmport_trainer.effects import stand_ins
 from calmport_trainer.fitters.task import Curves, CurveTask
 from calmport_trainer.teachers import Teacher, level_values, matrix_of

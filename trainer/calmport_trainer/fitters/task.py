@@ -8,8 +8,8 @@ from typing import Protocol, runtime_checkable
 import numpy as np
 from scipy.optimize import isotonic_regression
 
-from calmport.additive import Array, Floats, Ints
-from calmport.record import Direction
+from calmport.arrays import Array, Floats, Ints
+from calmport.spec.training import Direction
 from calmport_trainer.binning import Bins
 from calmport_trainer.partitions import Partition
 from calmport_trainer.sample import Sample

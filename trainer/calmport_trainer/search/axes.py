@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from calmport.additive import Array, Ints
+from calmport.arrays import Array, Ints
 from calmport_trainer.binning import Bins
 
 OWN_CODES = 32

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from calmport.additive import Floats
+from calmport.arrays import Floats
 from calmport.errors import InputError
-from calmport.record import Chain, Decision
+from calmport.spec.training import Chain, Decision
 from calmport_trainer.binning import quantile_cuts
 from calmport_trainer.effects import effect_data
 from calmport_trainer.partitions import Partition

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from calmport.additive import Condition, Path
 from calmport.errors import InputError
+from calmport.spec.additive import Condition, Path
 from calmport_trainer.effects import stand_ins
 from calmport_trainer.partitions import Partition, level_condition, with_default_sides
 from calmport_trainer.sample import Sample

@@ -7,7 +7,7 @@ difference being a random curve rather than zero.
 
 import numpy as np
 
-from calmport.additive import Array, Floats, Ints
+from calmport.arrays import Array, Floats, Ints
 from calmport_trainer.smoothing.priors import LEVEL_VARIANCE
 from calmport_trainer.smoothing.smoother import Smoother
 

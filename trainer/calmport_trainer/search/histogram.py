@@ -7,7 +7,7 @@ from math import log
 
 import numpy as np
 
-from calmport.record import Chain, Decision
+from calmport.spec.training import Chain, Decision
 from calmport_trainer.binning import bin_batch
 from calmport_trainer.partitions import Partition
 from calmport_trainer.sample import Sample

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from math import inf
 
-from calmport.record import Chain
+from calmport.spec.training import Chain
 from calmport_trainer.partitions import Partition
 
 

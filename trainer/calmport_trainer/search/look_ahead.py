@@ -1,6 +1,6 @@
 """Two levels of splits at once, for an effect that neither condition shows alone."""
 
-from calmport.additive import Condition
+from calmport.spec.additive import Condition
 from calmport_trainer.search.scan import Finding, Site
 from calmport_trainer.search.survey import Split, Survey, strongest_first
 

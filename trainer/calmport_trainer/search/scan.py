@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from calmport.additive import Array, Bools, Condition, Ints, Path
-from calmport.batch import Batch
+from calmport.arrays import Array, Bools, Ints
+from calmport.spec.additive import Condition, Path
+from calmport.tables.batch import Batch
 from calmport_trainer.binning import Bins
 from calmport_trainer.partitions import level_condition, rows_on, with_default_sides
 from calmport_trainer.search.axes import OWN_CODES, Axis, conditioning_axes, own_axis

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from calmport.additive import Array, Condition, Floats, Ints
+from calmport.arrays import Array, Floats, Ints
+from calmport.spec.additive import Condition
 from calmport_trainer.partitions import level_condition
 from calmport_trainer.smoothing.smoother import Smoother
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from calmport.additive import Condition, Path
+from calmport.spec.additive import Condition, Path
 from calmport_trainer.partitions import Partition
 from calmport_trainer.search.limits import Limits
 from calmport_trainer.search.scan import Finding, Scanner, Site

@@ -11,8 +11,9 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from calmport.additive import Array, Floats, Ints, Path
-from calmport.batch import Batch
+from calmport.arrays import Array, Floats, Ints
+from calmport.spec.additive import Path
+from calmport.tables.batch import Batch
 from calmport_trainer.binning import Bins
 from calmport_trainer.partitions import Partition
 from calmport_trainer.smoothing.priors import Basis, basis_of, intercept, stack

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from calmport.additive import Floats, Ints
+from calmport.arrays import Floats, Ints
 from calmport_trainer.binning import Bins
 
 _KNOTS = 5

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.linalg.lapack import dpttrf, dpttrs
 
-from calmport.additive import Floats
+from calmport.arrays import Floats
 from calmport_trainer.sample import Sample
 from calmport_trainer.smoothing.design import Design
 from calmport_trainer.smoothing.strengths import Bands, best_strengths, times_tridiagonal

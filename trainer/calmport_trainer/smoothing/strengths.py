@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy.linalg.lapack import dptsv
 
-from calmport.additive import Floats, Ints
+from calmport.arrays import Floats, Ints
 from calmport_trainer.smoothing.design import Design
 
 Bands = tuple[Floats, Floats]  # a symmetric tridiagonal matrix: its diagonal, and the one beside

@@ -6,11 +6,11 @@ from math import inf
 
 import numpy as np
 
-from calmport.additive import Condition, Path
-from calmport.features import Feature
+from calmport.formatting import level_text, listed, visible
 from calmport.model import Model
+from calmport.spec.additive import Condition, Path
+from calmport.spec.features import Feature
 from calmport.views.axis import whole_numbers
-from calmport.views.spelling import level_text, listed, visible
 from calmport.views.units import number_text
 
 LONGEST_NAME = 44

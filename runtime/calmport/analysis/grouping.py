@@ -4,9 +4,10 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from calmport.additive import Floats, Ints
-from calmport.columns import distinct_values
-from calmport.features import Feature, as_text, is_missing, is_number
+from calmport.arrays import Floats, Ints
+from calmport.spec.features import Feature
+from calmport.spec.values import as_text, is_missing, is_number
+from calmport.tables.columns import distinct_values
 
 # The groups' labels, and each row's position among them. A group may have no rows.
 Grouping: TypeAlias = tuple[list[str], Ints]

@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from calmport.batch import absent_columns, warn_unfamiliar
-from calmport.ensemble import Ensemble
 from calmport.errors import InputError
-from calmport.features import Feature, as_number
-from calmport.lookup import Route
+from calmport.scoring.ensemble import Ensemble
+from calmport.scoring.lookup import Route
+from calmport.spec.features import Feature
+from calmport.spec.values import as_number
+from calmport.tables.batch import absent_columns, warn_unfamiliar
 
 Row = Mapping[str, Any]
 

@@ -4,7 +4,7 @@ from typing import Literal
 
 import numpy as np
 
-from calmport.additive import Floats
+from calmport.arrays import Floats
 
 Link = Literal["identity", "logit", "log"]
 

@@ -9,11 +9,11 @@ from typing import Any, Literal
 
 import numpy as np
 
-from calmport.additive import Array, Bools, Floats, Ints
-from calmport.columns import columns_of, distinct_values, numbers_in
+from calmport.arrays import Array, Bools, Floats, Ints
 from calmport.errors import InputError, UnfamiliarValueWarning, lacks_columns
-from calmport.features import Feature
-from calmport.limits import MAX_EXPOSURE
+from calmport.spec.features import Feature
+from calmport.spec.limits import MAX_EXPOSURE
+from calmport.tables.columns import columns_of, distinct_values, numbers_in
 
 Surprise = Literal["unseen", "missing"]
 Unfamiliar = Mapping[tuple[str, Surprise], int]

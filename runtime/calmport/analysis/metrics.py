@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from calmport.additive import Floats
-from calmport.record import Objective
+from calmport.arrays import Floats
+from calmport.spec.training import Objective
 
 METRIC_NAMES: dict[Objective, str] = {
     "squared_error": "RMSE",

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Any
 
-from calmport.additive import Array
-from calmport.batch import Batch, positions_of
+from calmport.arrays import Array
 from calmport.errors import InputError
 from calmport.format.reading import loads
 from calmport.model import Model
-from calmport.outputs import ledger_columns, prediction_columns
+from calmport.scoring.results import ledger_columns, prediction_columns
+from calmport.tables.batch import Batch, positions_of
 
 if TYPE_CHECKING:
     from pyspark import Broadcast

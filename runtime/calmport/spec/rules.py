@@ -5,8 +5,9 @@ from math import inf
 
 import numpy as np
 
-from calmport.additive import Condition, Path, Term, walk
-from calmport.features import Feature, spell_number
+from calmport.spec.additive import Condition, Path, Term, walk
+from calmport.spec.features import Feature
+from calmport.spec.values import spell_number
 
 EVERYWHERE = "everywhere"
 

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable
 
-from calmport.evaluation import Evaluation, Group
-from calmport.features import Feature, Level, spell_number
-from calmport.monotonicity import Audit, Evidence, Finding
-from calmport.views.spelling import confidence, counted, figure, listed, percent, visible
+from calmport.analysis.evaluation import Evaluation, Group
+from calmport.analysis.monotonicity import Audit, Evidence, FeatureAudit
+from calmport.formatting import confidence, counted, figure, listed, percent, visible
+from calmport.spec.features import Feature
+from calmport.spec.values import Level, spell_number
 
 _MOST_GROUPS = 40
 _MOST_VALUES = 20
@@ -94,11 +95,11 @@ def audit_text(audit: Audit) -> str:
     return "\n".join(lines)
 
 
-def _constraint(finding: Finding) -> str:
+def _constraint(finding: FeatureAudit) -> str:
     return f"{finding.constraint or '-'}{' (BROKEN)' if finding.breaks_constraint else ''}"
 
 
-def _jumps(finding: Finding) -> str:
+def _jumps(finding: FeatureAudit) -> str:
     return f"{len(finding.jumps)} ({listed(finding.switches)})" if finding.jumps else "0"
 
 

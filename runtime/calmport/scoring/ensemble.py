@@ -9,10 +9,11 @@ from itertools import count
 
 import numpy as np
 
-from calmport.additive import Additive, Array, Curve, Floats, Ints, Node
-from calmport.features import Feature
-from calmport.grid import Grid
-from calmport.lookup import Branch, Lookup, Route, follow
+from calmport.arrays import Array, Floats, Ints
+from calmport.scoring.lookup import Branch, Lookup, Route, follow
+from calmport.spec.additive import Additive, Curve, Node
+from calmport.spec.features import Feature
+from calmport.tables.grid import Grid
 
 
 def shared_cuts(n_features: int, members: Sequence[Additive]) -> list[Floats]:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from calmport.features import Display
+from calmport.spec.features import Display
 
 Direction = Literal["increasing", "decreasing"]
 Objective = Literal["squared_error", "log_loss", "poisson", "gamma", "tweedie"]

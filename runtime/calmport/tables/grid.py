@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from calmport.additive import Array, Floats, Ints
+from calmport.arrays import Array, Floats, Ints
 
 _SMALL_BATCH = 400
 _MOST_CELLS = 2**15  # more would not stay in the processor's cache

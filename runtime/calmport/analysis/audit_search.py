@@ -13,8 +13,8 @@ from typing import TypeAlias
 
 import numpy as np
 
-from calmport.additive import Bools, Floats
-from calmport.lookup import Lookup, Route, branches
+from calmport.arrays import Bools, Floats
+from calmport.scoring.lookup import Lookup, Route, branches
 
 # A set of rows: the slots that each feature may take. A feature that is absent may take any.
 Box: TypeAlias = Mapping[int, Bools]

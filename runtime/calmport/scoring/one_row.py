@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from calmport.additive import Floats
-from calmport.batch import absent_columns, check_exposure
-from calmport.calibration import aggregate_folds
-from calmport.features import as_number
-from calmport.ledger import Label, Ledger, Line, read_cell
-from calmport.links import expected_value, probability
-from calmport.order_statistic import bounds_one, plausible_classes
-from calmport.row_scorer import Row, RowScorer
+from calmport.arrays import Floats
+from calmport.scoring.ledger import Ledger, Line, read_cell
+from calmport.scoring.row_scorer import Row, RowScorer
+from calmport.spec.calibration import aggregate_folds
+from calmport.spec.links import expected_value, probability
+from calmport.spec.order_statistic import bounds_one, plausible_classes
+from calmport.spec.values import Label, as_number
+from calmport.tables.batch import absent_columns, check_exposure
 
 if TYPE_CHECKING:
     from calmport.model import Model

@@ -10,9 +10,9 @@ from math import inf, log
 
 import numpy as np
 
-from calmport.additive import Floats
+from calmport.arrays import Floats
 from calmport.errors import InputError
-from calmport.features import is_number
+from calmport.spec.values import is_number
 
 _BLOCK_CELLS = 2**16
 _FEW_LISTS = 10  # beyond this, numpy is quicker even for one row

@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from calmport.additive import Floats, Ints
+from calmport.arrays import Floats, Ints
 
 # How many times larger than its curves a term's flattened table may be.
 _MOST_GROWTH = 2

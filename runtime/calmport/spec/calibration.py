@@ -6,8 +6,9 @@ from typing import Literal
 
 import numpy as np
 
-from calmport.additive import Additive, Floats
-from calmport.order_statistic import Residuals
+from calmport.arrays import Floats
+from calmport.spec.additive import Additive
+from calmport.spec.order_statistic import Residuals
 
 Aggregate = Literal["full", "median", "mean"]
 

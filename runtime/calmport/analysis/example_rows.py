@@ -7,13 +7,14 @@ from typing import cast
 
 import numpy as np
 
-from calmport.additive import Bools, Floats, Ints
-from calmport.features import Feature, Level
-from calmport.grid import Grid
+from calmport.arrays import Bools, Floats, Ints
 from calmport.model import Model
+from calmport.spec.features import Feature
+from calmport.spec.values import Level
+from calmport.tables.grid import Grid
 
 
-class Specimens:
+class ExampleRows:
     """Example values for the slots of a model's features, on the given grids."""
 
     def __init__(self, model: Model, grids: Sequence[Grid]) -> None:
@@ -56,9 +57,9 @@ class Specimens:
 
 def typical_row(model: Model) -> dict[str, Level]:
     """Each number near its median, each category at its most common level, and an exposure of 1."""
-    specimens = Specimens(model, [Grid(term.cuts) for term in model.full.terms])
+    examples = ExampleRows(model, [Grid(term.cuts) for term in model.full.terms])
     # "Missing" is never the most ordinary slot.
-    return cast(dict[str, Level], specimens.row(specimens.typical_slots({})))
+    return cast(dict[str, Level], examples.row(examples.typical_slots({})))
 
 
 def _value(feature: Feature, cuts: Floats, slot: int) -> Level | None:

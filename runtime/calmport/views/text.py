@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 from math import exp
 from typing import Any
 
-from calmport.ledger import Ledger
+from calmport.formatting import columns, counted, decimals_for, figure, fixed, listed, visible
 from calmport.model import Model
-from calmport.record import Comparison
-from calmport.views.prediction import Account, account, check_max_features, explain, factor_text
-from calmport.views.spelling import columns, counted, decimals_for, figure, fixed, listed, visible
-from calmport.views.summary import Card, Listing, Standing, card
-from calmport.views.wording import brief_rule
+from calmport.scoring.ledger import Ledger
+from calmport.spec.training import Comparison
+from calmport.views.prediction import Breakdown, breakdown, check_max_features, explain, factor_text
+from calmport.views.rule_text import brief_rule
+from calmport.views.summary import Card, ErrorComparison, Listing, card
 
 NAME_WIDTH = 40
 CONDITION_WIDTH = 80
@@ -32,7 +32,7 @@ def model_card(model: Model, comparison: Comparison | None = None, max_features:
     view = card(model, comparison)
     blocks = [
         [f"CALM of {visible(view.target)}: {view.task}", *_facts(model, view)],
-        _standing(view.standing) if view.standing else [],
+        _errors(view.errors) if view.errors else [],
         _importances(view, max_features),
         _partitions(model, view.features),
     ]
@@ -41,14 +41,16 @@ def model_card(model: Model, comparison: Comparison | None = None, max_features:
 
 def ledger_text(ledger: Ledger, max_features: int | None = None) -> str:
     """A ledger, largest line first. Lines past `max_features` are summed in one."""
-    return _account(account(ledger, len(ledger.lines) if max_features is None else max_features))
+    return _breakdown(
+        breakdown(ledger, len(ledger.lines) if max_features is None else max_features)
+    )
 
 
 def prediction_text(
     model: Model, x: Any, alpha: float | None = None, max_features: int = 10
 ) -> str:
     """The ledger of one row in any container, with what widens an adaptive interval."""
-    return _account(explain(model, x, alpha, max_features))
+    return _breakdown(explain(model, x, alpha, max_features))
 
 
 def _facts(model: Model, view: Card) -> list[str]:
@@ -72,18 +74,18 @@ def _facts(model: Model, view: Card) -> list[str]:
     return _table([fact for fact in facts if fact[1]], "<<", indent="  ")
 
 
-def _standing(standing: Standing) -> list[str]:
+def _errors(errors: ErrorComparison) -> list[str]:
     models = [
-        ("GAM", standing.gam, "one curve per feature"),
-        ("CALM", standing.calm, "this model"),
-        ("teacher", standing.teacher, "the black box"),
+        ("GAM", errors.gam, "one curve per feature"),
+        ("CALM", errors.calm, "this model"),
+        ("teacher", errors.teacher, "the black box"),
     ]
     known = [(name, error, note) for name, error, note in models if error is not None]
     decimals = decimals_for(error for _, error, _ in known)
     rows = [(name, fixed(error, decimals), note) for name, error, note in known]
-    where = "out of fold" if standing.out_of_fold else "on the data given"
-    heading = f"Where it stands: {visible(standing.metric)} {where} (lower is better)"
-    verdict = [f"  {standing.verdict}"] if standing.verdict else []
+    where = "out of fold" if errors.out_of_fold else "on the data given"
+    heading = f"Where it stands: {visible(errors.metric)} {where} (lower is better)"
+    verdict = [f"  {errors.verdict}"] if errors.verdict else []
     return [heading, *_table(rows, "<><", indent="  "), *verdict]
 
 
@@ -129,7 +131,7 @@ def _tree(model: Model, listing: Listing) -> Iterator[Cells]:
         yield text, counted(branch.rows, "row") if branch.is_region else ""
 
 
-def _account(view: Account) -> str:
+def _breakdown(view: Breakdown) -> str:
     rating = view.base_rate is not None
     base_rate = view.base_rate or 0.0
     heading = {"identity": "contribution", "logit": "log-odds", "log": "log"}[view.link]

@@ -8,16 +8,17 @@ from typing import Any, Literal
 
 import numpy as np
 
-from calmport.additive import Floats, Ints
-from calmport.calibration import aggregate_folds
-from calmport.ensemble import Ensemble
-from calmport.features import Feature, Level, json_value
-from calmport.links import expected_value
+from calmport.analysis.audit_search import Box, Move, SearchTooLong, StepSearch
+from calmport.analysis.example_rows import ExampleRows
+from calmport.arrays import Floats, Ints
 from calmport.model import Model
-from calmport.record import Direction
-from calmport.row_scorer import RowScorer
-from calmport.specimens import Specimens
-from calmport.steps import Box, Move, SearchTooLong, StepSearch
+from calmport.scoring.ensemble import Ensemble
+from calmport.scoring.row_scorer import RowScorer
+from calmport.spec.calibration import aggregate_folds
+from calmport.spec.features import Feature
+from calmport.spec.links import expected_value
+from calmport.spec.training import Direction
+from calmport.spec.values import Level, json_value
 
 Verdict = Literal["never falls", "never rises", "both", "flat", "unproven"]
 
@@ -42,7 +43,7 @@ class Evidence:
 
 
 @dataclass(frozen=True)
-class Finding:
+class FeatureAudit:
     feature: str
     verdict: Verdict
     constraint: Direction | None  # what training was asked for
@@ -71,20 +72,20 @@ class Audit:
     """One finding per numeric feature. `audit["age"]` looks one up."""
 
     subject: str  # what rises or falls, in words
-    findings: tuple[Finding, ...]
+    findings: tuple[FeatureAudit, ...]
     features: tuple[Feature, ...] = field(repr=False)  # to name the levels in the evidence
 
-    def __getitem__(self, feature: str) -> Finding:
+    def __getitem__(self, feature: str) -> FeatureAudit:
         return {finding.feature: finding for finding in self.findings}[feature]
 
-    def __iter__(self) -> Iterator[Finding]:
+    def __iter__(self) -> Iterator[FeatureAudit]:
         return iter(self.findings)
 
     def to_dict(self) -> dict[str, Any]:
         return {"subject": self.subject, "findings": [each.to_dict() for each in self.findings]}
 
     def __str__(self) -> str:
-        from calmport.findings import audit_text
+        from calmport.analysis.text import audit_text
 
         return audit_text(self)
 
@@ -106,7 +107,7 @@ class _Auditor:
         self.model = model
         self.aggregate = model.calibration.aggregate if model.calibration else "full"
         self.ensemble = Ensemble(model.features, model.predicting_members)
-        self.specimens = Specimens(model, self.ensemble.grids)
+        self.examples = ExampleRows(model, self.ensemble.grids)
         self.row_scorer = RowScorer(self.ensemble)
         # Per feature, the terms whose rules test it and the thresholds of those tests.
         self.switches: list[set[int]] = [set() for _ in model.features]
@@ -118,7 +119,7 @@ class _Auditor:
                         self.switches[each.feature].add(index)
                         self.jumps[each.feature].add(float(each.threshold))
 
-    def finding(self, index: int) -> Finding:
+    def finding(self, index: int) -> FeatureAudit:
         (rise, never_rises), (fall, never_falls) = (self._look(index, sign) for sign in (1, -1))
         verdict: Verdict = "both" if rise and fall else "unproven"
         if never_falls:
@@ -126,7 +127,7 @@ class _Auditor:
         elif never_rises:
             verdict = "never rises"
         features = self.model.features
-        return Finding(
+        return FeatureAudit(
             features[index].name,
             verdict,
             dict(self.model.training.monotone).get(features[index].name),
@@ -141,7 +142,7 @@ class _Auditor:
         ruled_out = True
         try:
             for move in islice(self._moves(index, sign), _MOST_MOVES):
-                slots = self.specimens.typical_slots(move.box)[:, None].repeat(2, axis=1)
+                slots = self.examples.typical_slots(move.box)[:, None].repeat(2, axis=1)
                 slots[index] = move.slot, move.slot + 1
                 if evidence := self._largest_step(sign, slots[:, None, :]):
                     return evidence, False
@@ -156,7 +157,7 @@ class _Auditor:
         sums = [[each] for each in lookups] if self.aggregate == "median" else [lookups]
         search = StepSearch(index, sign, sorted(self.switches[index]))
         # Rows like the training rows make the more telling evidence, so they come first.
-        boxes: list[Box] = [self.specimens.familiar, {}]
+        boxes: list[Box] = [self.examples.familiar, {}]
         for box in boxes:
             for members in sums:
                 yield from search.moves(members, box)
@@ -184,7 +185,7 @@ class _Auditor:
         if gains.max(initial=0) <= 0:
             return None
         sweep, step = np.argwhere(gains == gains.max())[0]
-        before, after = (self.specimens.row(slots[:, sweep, at]) for at in (step, step + 1))
+        before, after = (self.examples.row(slots[:, sweep, at]) for at in (step, step + 1))
         first, second = expected_value(self.model.link, scores[sweep, step : step + 2]).tolist()
         return Evidence((before, after), (first, second))
 

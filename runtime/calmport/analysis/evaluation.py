@@ -7,17 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from calmport.additive import Array, Bools, Floats, Ints
-from calmport.batch import Batch, select_columns, warn_unfamiliar
-from calmport.columns import distinct_values, numbers_in
+from calmport.analysis.grouping import Grouping, by_column, by_fifth
+from calmport.analysis.metrics import METRIC_NAMES, error
+from calmport.arrays import Array, Bools, Floats, Ints
 from calmport.errors import InputError
-from calmport.features import Feature, as_text
-from calmport.grouping import Grouping, by_column, by_fifth
-from calmport.links import expected_value
-from calmport.metrics import METRIC_NAMES, error
 from calmport.model import Model
-from calmport.order_statistic import check_alpha
-from calmport.record import Objective
+from calmport.spec.features import Feature
+from calmport.spec.links import expected_value
+from calmport.spec.order_statistic import check_alpha
+from calmport.spec.training import Objective
+from calmport.spec.values import as_text
+from calmport.tables.batch import Batch, select_columns, warn_unfamiliar
+from calmport.tables.columns import distinct_values, numbers_in
 
 _Z_95 = 1.959963984540054
 
@@ -77,7 +78,7 @@ class Evaluation:
         }
 
     def __str__(self) -> str:
-        from calmport.findings import evaluation_text
+        from calmport.analysis.text import evaluation_text
 
         return evaluation_text(self)
 

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from calmport.additive import Array, Ints
+from calmport.arrays import Array, Ints
 from calmport.errors import InputError
-from calmport.features import PLAIN_NUMBERS, as_number
+from calmport.spec.values import PLAIN_NUMBERS, as_number
 
 _ARROW_NUMBERS = ("int", "uint", "float", "double", "halffloat", "bool")
 _ARROW_LEVELS = ("string", "large_string", "int", "uint", "double", "bool")

@@ -6,13 +6,13 @@ from typing import Any, Literal
 
 import numpy as np
 
-from calmport.additive import Floats, Ints
+from calmport.arrays import Floats, Ints
 from calmport.errors import InputError
-from calmport.features import Feature, as_number, as_text, json_value
-from calmport.links import Link
-from calmport.record import Training
+from calmport.spec.features import Feature
+from calmport.spec.links import Link
+from calmport.spec.training import Training
+from calmport.spec.values import Label, as_number, as_text, json_value
 
-Label = str | int | float | bool
 Status = Literal["ok", "missing", "unseen"]
 
 
@@ -64,7 +64,7 @@ class Ledger:
         return fields
 
     def __str__(self) -> str:
-        from calmport.text import ledger_text
+        from calmport.views.text import ledger_text
 
         return ledger_text(self)
 

@@ -1,0 +1,1 @@
+"""Scoring a batch, one row or a Spark frame."""

@@ -1,0 +1,1 @@
+"""What a model is: inputs, features, additive terms, an output and its calibration."""
