@@ -13,7 +13,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from calmport.spec import values
+from calmport.spec.values import as_text as cell_as_text
 from calmport_cli.tables import Layout, decoding
 from calmport_cli.tables.cells import as_text
 from calmport_cli.tables.for_model import read_row, read_rows
@@ -255,5 +255,5 @@ def test_a_spelling_of_missing_that_the_user_names(model):
 
 @given(st.lists(st.none() | st.floats() | st.floats(-2e9, 2e9) | st.floats(0, 2e-3)))
 def test_typed_numbers_are_spelled_as_the_runtime_spells_levels(numbers):
-    expected = [values.as_text(number, "x") for number in numbers]
+    expected = [cell_as_text(number, "x") for number in numbers]
     assert as_text(pa.array(numbers, pa.float64())).to_pylist() == expected
