@@ -5,6 +5,8 @@ import runpy
 import sqlite3
 import tempfile
 from contextlib import closing
+from importlib.util import find_spec
+from math import nan
 from pathlib import Path
 from unittest import mock
 
@@ -98,6 +100,8 @@ def duckdb_time(model, X, columns):
 
 def onnx_per_row(bike):
     """An EBM without pairs, which is the least work that onnxruntime could be given."""
+    if find_spec("onnxruntime") is None:  # it has no build for some Pythons
+        return nan
     import ebm2onnx
     import onnxruntime
 

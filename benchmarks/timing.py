@@ -2,6 +2,7 @@
 
 import time
 import timeit
+from math import isnan
 
 
 def best_time(call, repeats=5):
@@ -18,12 +19,16 @@ def timed(call):
 
 
 def duration(seconds):
+    if isnan(seconds):
+        return "(not installed)"
     units = {"s": 1, "ms": 1e-3, "µs": 1e-6, "ns": 1e-9}
     unit = next((unit for unit, size in units.items() if seconds >= size), "ns")
     return f"{float(f'{seconds / units[unit]:.3g}'):g} {unit}"
 
 
 def ratio(theirs, ours):
+    if isnan(theirs):
+        return ""
     return f"{theirs / ours:,.0f}×" if theirs > 10 * ours else f"{theirs / ours:.1f}×"
 
 

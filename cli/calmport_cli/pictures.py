@@ -49,7 +49,7 @@ def draw_off_screen() -> None:
     matplotlib.use("agg")
 
 
-def save_picture(drawing: "Drawing | None", path: str) -> None:
+def save_picture(drawing: Drawing | None, path: str) -> None:
     import matplotlib.pyplot as plt
 
     if drawing is not None:

@@ -62,7 +62,7 @@ class Recipe:
         if unused := self.given(_ONLY_FOR[other]):
             raise InputError(f"{unused[0]} is for {other}, but this is {task}; see --task")
 
-    def estimator(self, task: str, verbose: bool, **columns: Any) -> "BaseEstimator":
+    def estimator(self, task: str, verbose: bool, **columns: Any) -> BaseEstimator:
         """`columns` are the CALM's parameters that name columns or classes."""
         import calmport_trainer as trainer
 

@@ -75,7 +75,7 @@ class NativeModel(Model):
             dtype=np.intp,
         )
         job = _Job(kind, table.ctypes.data, n_rows, alpha, results.ctypes.data)
-        cost, cores = effort * len(columns), _count_cores()
+        cost, cores = effort * len(columns), os.process_cpu_count() or 1
         size = max(_SMALLEST_TASK // cost, min(_LARGEST_TASK // cost, -(-n_rows // cores)), 1)
 
         def task(start: int) -> None:
@@ -102,11 +102,6 @@ class NativeModel(Model):
     @cached_property
     def _function(self) -> Any:
         return _load(self)  # after unpickling
-
-
-def _count_cores() -> int:
-    affinity = getattr(os, "sched_getaffinity", None)
-    return len(affinity(0)) if affinity else os.cpu_count() or 1
 
 
 def _load(model: Model) -> Any:

@@ -53,7 +53,7 @@ def models(draw):
         return Term(cuts, node(index, len(feature.levels or cuts) + 2, 3))
 
     def additive():
-        return Additive(rng.normal(), tuple(map(term, range(len(features)), features)))
+        return Additive(rng.normal(), tuple(map(term, range(len(features)), features, strict=True)))
 
     def residuals():
         values = rng.normal(size=rng.integers(link != "logit", 30)).round(rng.integers(0, 17)) + 0.0

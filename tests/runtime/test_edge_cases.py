@@ -223,14 +223,13 @@ def test_scoring_imports_nothing_but_numpy(tmp_path):
     random_model(1, n_features=1).save(tmp_path / "model.json")
     program = """
 import sys
-import numpy
 before = set(sys.modules)
 import calmport
 model = calmport.load(sys.argv[1])
 model.predict_interval([[1]]), str(model.ledger({"f0": 1})), str(calmport.audit(model))
 str(calmport.evaluate(model, [[1]], [2]))
 new = {name.partition(".")[0] for name in set(sys.modules) - before}
-print(*sorted(name for name in new - sys.stdlib_module_names - {"numpy"} if name[0] != "_"))
+print(*sorted(name for name in new - sys.stdlib_module_names if name[0] != "_"))
 """
     command = [sys.executable, "-c", program, tmp_path / "model.json"]
-    assert subprocess.check_output(command, text=True).split() == ["calmport"]
+    assert subprocess.check_output(command, text=True).split() == ["calmport", "numpy"]

@@ -17,8 +17,6 @@ from tests.trainer.tables import QUICK, messy, switching
 EXPECTED_FAILURES = {
     "check_sample_weight_equivalence_on_dense_data": "weights are relative, not counts of rows: "
     "doubling them all must not make the data look twice as sure",
-    "check_sample_weight_equivalence_on_sparse_data": "sparse input is refused, but "
-    "scikit-learn 1.6 runs this check whatever the tags say",
 }
 
 

@@ -45,7 +45,7 @@ class Bins:
         starts[even_groups(self.counts[: self.n_bins], n_groups) + 1] = 1
         return np.cumsum(starts)
 
-    def coarsened(self, max_bins: int) -> "Bins":
+    def coarsened(self, max_bins: int) -> Bins:
         if self.feature.is_categorical or self.n_bins <= max_bins:
             return self
         groups = self.groups(max_bins)

@@ -117,7 +117,7 @@ def _schema(sample: Sample, data: Floats) -> dict[str, Any]:
     features, target = sample.features, sample.target
     return {
         "feature_names": [feature.name for feature in features],
-        "feature_types": list(map(kind, features, data.T)),
+        "feature_types": list(map(kind, features, data.T, strict=True)),
         "category_names": [names(each) if each.is_categorical else None for each in features],
         "scale_x_list": [each.display and asdict(each.display) for each in features],
         "scale_y": target.display and asdict(target.display),

@@ -34,7 +34,7 @@ class Partition:
         prefixes = (path[:depth] for path in self.leaves for depth in range(len(path) + 1))
         return list(dict.fromkeys(prefixes))
 
-    def split(self, leaf: Path, condition: Condition) -> "Partition":
+    def split(self, leaf: Path, condition: Condition) -> Partition:
         at = self.leaves.index(leaf)
         children = (*leaf, (condition, False)), (*leaf, (condition, True))
         return Partition((*self.leaves[:at], *children, *self.leaves[at + 1 :]))

@@ -33,7 +33,7 @@ class Sample:
     def __len__(self) -> int:
         return len(self.y)
 
-    def __getitem__(self, rows: Array) -> "Sample":
+    def __getitem__(self, rows: Array) -> Sample:
         labels = None if self.labels is None else self.labels[rows]
         y, weights = self.y[rows], self.weights[rows]
         return replace(self, batch=self.batch[rows], y=y, weights=weights, labels=labels)
@@ -59,7 +59,7 @@ class Sample:
     def best_shift(self, scores: Floats) -> float:
         return self.loss.best_shift(self.y, scores + self.offset, self.weights)
 
-    def informative(self) -> "Sample":
+    def informative(self) -> Sample:
         """The rows with a weight and an exposure, checked to be enough to learn from."""
         exposure = self.batch.exposure
         keep = (self.weights > 0) & (True if exposure is None else exposure > 0)
@@ -74,7 +74,7 @@ class Sample:
             raise InputError(f"target {name!r} is 0 in all rows to train on, so it has no rate")
         return replace(sample, weights=sample.weights / sample.weights.mean())
 
-    def at_most(self, n_rows: int, seed: int) -> "Sample":
+    def at_most(self, n_rows: int, seed: int) -> Sample:
         """A random n_rows; or all, if there are no more or those would miss every rare event."""
         if len(self) <= n_rows:
             return self

@@ -23,7 +23,7 @@ class Schema:
     cat_limit: int | None = None
 
     @classmethod
-    def of(cls, given: Any) -> "Schema":
+    def of(cls, given: Any) -> Schema:
         values = vars(given) if is_dataclass(given) else {} if given is None else given
         if not isinstance(values, Mapping):
             raise InputError(f"schema must be an effector.Schema or a dict, not {given!r}")

@@ -42,7 +42,7 @@ def read_table(X: Any, schema: Schema, exposure: str | None = None) -> Batch:
     )
     batch = read_batch(columns, features, exposure)
     return Batch(
-        tuple(map(_with_observations, features, batch.columns)),
+        tuple(map(_with_observations, features, batch.columns, strict=True)),
         tuple(np.array(column) for column in batch.columns),
         None if batch.exposure is None else batch.exposure.copy(),
     )

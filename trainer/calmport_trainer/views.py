@@ -50,7 +50,7 @@ class ViewsMixin:
         share_y: bool = False,
         max_features: int = 12,
         show_plot: bool = True,
-    ) -> "Drawing | None":
+    ) -> Drawing | None:
         """Draw a panel per feature and a curve per region, with the row `at` marked on them."""
         from calmport_templates.plots import plot_curves
 
@@ -65,9 +65,7 @@ class ViewsMixin:
             show_plot=show_plot,
         )
 
-    def plot_importance(
-        self, *, max_features: int = 15, show_plot: bool = True
-    ) -> "Drawing | None":
+    def plot_importance(self, *, max_features: int = 15, show_plot: bool = True) -> Drawing | None:
         """Draw each feature's mean |contribution| as a bar, cut by region."""
         from calmport_templates.plots import plot_importance
 
@@ -77,7 +75,7 @@ class ViewsMixin:
 
     def plot_prediction(
         self, x: Any, *, max_features: int = 10, show_plot: bool = True
-    ) -> "Drawing | None":
+    ) -> Drawing | None:
         """Draw one row's ledger as a waterfall from the baseline to the prediction."""
         from calmport_templates.plots import plot_prediction
 

@@ -33,7 +33,7 @@ class Column:
     def is_text(self) -> bool:
         return bool(self.cells.type == pa.string())
 
-    def blanked(self, rows: Bools) -> "Column":
+    def blanked(self, rows: Bools) -> Column:
         if not rows.any():
             return self
         return replace(self, cells=self.cells.take(pa.array(np.arange(len(rows)), mask=rows)))
@@ -96,7 +96,7 @@ def from_values(values: Sequence[Any], decimal: str | None) -> pa.Array:
     if kinds <= {int, float} or kinds in ({str}, {bool}):
         try:
             return pa.array(values)
-        except (OverflowError, pa.ArrowInvalid):
+        except OverflowError, pa.ArrowInvalid:
             pass  # a long whole number, which text keeps exact
     if decimal == ",":
         values = [spell_number(v).replace(".", ",") if type(v) is float else v for v in values]

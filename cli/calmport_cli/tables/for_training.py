@@ -166,7 +166,7 @@ class TrainingReader:
             raise column.reject(np.isinf(values), "cannot be a target, as it is infinite")
         return values
 
-    def _feature(self, column: Column, kind: Kind) -> "Array | pd.Categorical | _LeftOut":
+    def _feature(self, column: Column, kind: Kind) -> Array | pd.Categorical | _LeftOut:
         name, asked_for = column.name, column.name in self.asked_for
         if name in self.numeric:
             return self.table.numbers.read(column)

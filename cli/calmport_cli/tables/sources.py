@@ -185,7 +185,7 @@ def _json_objects(lines: list[str]) -> list[dict[str, Any]] | None:
     """One object per line, if that is what they hold. One call for all is twice as quick."""
     try:
         rows = json.loads(f"[{','.join(lines)}]")
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return None
     return list(rows) if len(rows) == len(lines) and set(map(type, rows)) <= {dict} else None
 

@@ -9,7 +9,6 @@ drops any that cannot end above zero.
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 
@@ -17,7 +16,7 @@ from calmport.arrays import Bools, Floats
 from calmport.scoring.lookup import Lookup, Route, branches
 
 # A set of rows: the slots that each feature may take. A feature that is absent may take any.
-Box: TypeAlias = Mapping[int, Bools]
+type Box = Mapping[int, Bools]
 
 # The problem is NP-hard, so a contrived model could take for ever. Trained ones need a few dozen.
 _MOST_WORK = 100_000

@@ -1,6 +1,6 @@
 """Rows divided into a few labelled groups, by a column's values."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from calmport.spec.values import as_text, is_missing, is_number
 from calmport.tables.columns import distinct_values
 
 # The groups' labels, and each row's position among them. A group may have no rows.
-Grouping: TypeAlias = tuple[list[str], Ints]
+type Grouping = tuple[list[str], Ints]
 
 MISSING = "(missing)"
 _MOST_NUMBERS = 31  # hours and days of the month still get a group each

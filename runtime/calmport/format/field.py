@@ -3,15 +3,13 @@
 import sys
 from collections.abc import Callable, Collection
 from contextlib import suppress
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn
 
 import numpy as np
 
 from calmport.arrays import Floats, Ints
 from calmport.errors import ModelFileError
 from calmport.spec.limits import MAX_MAGNITUDE, MAX_TEXT_LENGTH
-
-T = TypeVar("T")
 
 ANY_FINITE = sys.float_info.max
 
@@ -28,7 +26,7 @@ class Field:
         if not holds:
             raise self._mismatch(what)
 
-    def only(self, *keys: str) -> "Field":
+    def only(self, *keys: str) -> Field:
         """An object with no key but these."""
         self.expect(isinstance(self.value, dict), "an object")
         for key in self.value:
@@ -40,15 +38,15 @@ class Field:
         self.expect(isinstance(self.value, dict), "an object")
         return key in self.value
 
-    def __getitem__(self, key: str) -> "Field":
+    def __getitem__(self, key: str) -> Field:
         if key not in self:
             self.fail(f"lacks the field {key!r}")
         return Field(self.value[key], f"{self.path}.{key}" if self.path else key)
 
-    def optional(self, key: str, read: Callable[["Field"], T]) -> T | None:
+    def optional[T](self, key: str, read: Callable[[Field], T]) -> T | None:
         return read(self[key]) if key in self else None
 
-    def items(self, least: int, most: int) -> list["Field"]:
+    def items(self, least: int, most: int) -> list[Field]:
         self._sized(least, most)
         return [Field(item, f"{self.path}[{index}]") for index, item in enumerate(self.value)]
 

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from math import prod
-from typing import TypeAlias
 
 import numpy as np
 
@@ -21,11 +20,11 @@ class Branch:
 
     feature: int
     goes_right: Ints  # 0 or 1 per slot of that feature
-    left: "Route"
-    right: "Route"
+    left: Route
+    right: Route
 
 
-Route: TypeAlias = Branch | int
+type Route = Branch | int
 
 
 @dataclass(frozen=True, eq=False)

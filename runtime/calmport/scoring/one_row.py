@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 
 class OneRow:
-    def __init__(self, model: "Model") -> None:
+    def __init__(self, model: Model) -> None:
         self._model = model
 
     def predict(self, row: Row) -> Label:

@@ -44,7 +44,7 @@ class RowScorer:
                 value = row[name]
             except KeyError:
                 raise absent_columns([name]) from None
-            except (TypeError, IndexError):
+            except TypeError, IndexError:
                 raise InputError("a row must be a mapping from feature names to values") from None
             kind = type(value)
             if kind is int and value in known:

@@ -23,12 +23,12 @@ _cached_loads = lru_cache(maxsize=4)(loads)
 
 def score_spark(
     model: Model,
-    frame: "DataFrame",
+    frame: DataFrame,
     *,
     alpha: float | None = None,
     ledger: bool = False,
     prefix: str = "",
-) -> "DataFrame":
+) -> DataFrame:
     """The frame with the columns of `calmport score` added, each name after `prefix`.
 
     A last column, `unfamiliar`, counts the row's unseen levels and its missing values in columns
@@ -55,7 +55,7 @@ def score_spark(
 
 
 def _score_partition(
-    text: "Broadcast[str]",
+    text: Broadcast[str],
     positions: list[int],
     alpha: float | None,
     ledger: bool,

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import TypeAlias
 
 import numpy as np
 
@@ -44,13 +43,13 @@ class Condition:
 @dataclass(frozen=True, eq=False)
 class Split:
     condition: Condition
-    left: "Node"
-    right: "Node"
+    left: Node
+    right: Node
 
 
-Node: TypeAlias = Curve | Split
+type Node = Curve | Split
 # The conditions that lead to a region, each with whether the region lies on its right.
-Path: TypeAlias = tuple[tuple[Condition, bool], ...]
+type Path = tuple[tuple[Condition, bool], ...]
 
 
 def walk(node: Node, path: Path = ()) -> Iterator[tuple[Path, Curve]]:

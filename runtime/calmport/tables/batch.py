@@ -32,11 +32,11 @@ class Batch:
     def __len__(self) -> int:
         return len(self.columns[0])
 
-    def __getitem__(self, rows: slice | Array) -> "Batch":
+    def __getitem__(self, rows: slice | Array) -> Batch:
         exposure = None if self.exposure is None else self.exposure[rows]
         return Batch(self.features, tuple(column[rows] for column in self.columns), exposure)
 
-    def blocks(self, width: int = 0) -> Iterator[tuple[slice, "Batch"]]:
+    def blocks(self, width: int = 0) -> Iterator[tuple[slice, Batch]]:
         """Consecutive parts, smaller when each row needs `width` working values."""
         size = min(_BLOCK_ROWS, max(256, _BLOCK_CELLS // (width + len(self.columns))))
         for start in range(0, len(self), size):

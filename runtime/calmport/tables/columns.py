@@ -71,7 +71,7 @@ def _pick(rows: Sequence[Any], key: Any) -> list[Any]:
     cells: list[Any] = []
     try:
         cells.extend(map(itemgetter(key), rows))
-    except (LookupError, TypeError):
+    except LookupError, TypeError:
         raise InputError(f"row {len(cells)} lacks column {key!r}") from None
     return cells
 

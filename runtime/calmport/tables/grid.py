@@ -42,7 +42,7 @@ class Grid:
         return self.cuts.searchsorted(np.arange(int(self.cuts[-1]) + 2.0), side="right")
 
     @cached_property
-    def _cells(self) -> "_Cells":
+    def _cells(self) -> _Cells:
         """The fewest cells that give the shortest search."""
         counts = (min(_MOST_CELLS, per_cut * len(self.cuts)) for per_cut in (4, 16, 64))
         return min((_Cells(self.cuts, count) for count in counts), key=lambda each: len(each.steps))

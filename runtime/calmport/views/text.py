@@ -171,4 +171,6 @@ def _table(rows: Sequence[Cells], sides: str, indent: str = "") -> list[str]:
         space = " " * (width - columns(cell))
         return cell + space if side == "<" else space + cell
 
-    return [(indent + "  ".join(map(padded, row, widths, sides))).rstrip() for row in rows]
+    return [
+        (indent + "  ".join(map(padded, row, widths, sides, strict=False))).rstrip() for row in rows
+    ]

@@ -1,7 +1,5 @@
 """What a score is measured in, and the scales that views apply."""
 
-from typing import TypeVar
-
 from calmport.arrays import Floats
 from calmport.formatting import (
     MOST_DECIMALS,
@@ -18,12 +16,10 @@ from calmport.spec.links import Link
 from calmport.spec.training import Training
 from calmport.spec.values import Level
 
-Numbers = TypeVar("Numbers", float, Floats)
-
 UNSCALED = Display(mean=0.0, std=1.0)
 
 
-def shown(values: Numbers, display: Display | None) -> Numbers:
+def shown[Numbers: (float, Floats)](values: Numbers, display: Display | None) -> Numbers:
     return values if display is None else values * display.std + display.mean
 
 

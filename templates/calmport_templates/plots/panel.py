@@ -223,9 +223,9 @@ class Panel:
         )
 
     def _legend(self, axes: Axes, handles: list[Line2D], head: float) -> None:
-        legend = axes.legend(
+        axes.legend(
             handles,
-            ["-"] * len(handles),  # older matplotlib drops a label that starts with "_"
+            self.labels,
             loc="upper left",
             bbox_to_anchor=(0, 1 + (head - NAME_HEIGHT) / self.height),
             fontsize=SMALL,
@@ -234,6 +234,5 @@ class Panel:
             borderaxespad=0,
             handlelength=1.6,
             labelspacing=0.4,
+            labelcolor=self.theme.muted,
         )
-        for text, label in zip(legend.get_texts(), self.labels, strict=True):
-            text.set(text=label, color=self.theme.muted)

@@ -6,7 +6,7 @@ Text is measured and cut to the room it has, so no name can push panels over eac
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache, lru_cache
-from typing import Any, TypeAlias
+from typing import Any
 
 import matplotlib.pyplot as plt
 from matplotlib.axes import Axes
@@ -19,7 +19,7 @@ from calmport.formatting import visible
 from calmport_templates.theme import Theme
 from calmport_templates.ticks import Ticks
 
-Drawing: TypeAlias = tuple[Figure, Any]
+type Drawing = tuple[Figure, Any]
 
 TITLE, BODY, SMALL = 12, 9, 8  # points
 LINE = 0.17  # inches per line of small text

@@ -59,7 +59,7 @@ def render_report(model: Model, X: Any = None, y: Any = None) -> str:
 
 
 @cache
-def _environment() -> "jinja2.Environment":
+def _environment() -> jinja2.Environment:
     require_extra("cli", "jinja2")
     import jinja2
 

@@ -88,7 +88,7 @@ def _language(target: str) -> Target:
 
 
 @cache
-def _environment(target: str) -> "jinja2.Environment":
+def _environment(target: str) -> jinja2.Environment:
     require_extra("cli", "jinja2")
     import jinja2
 

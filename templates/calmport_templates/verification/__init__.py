@@ -115,7 +115,7 @@ def _origin(model: Model, source: str, path: PathLike) -> tuple[str, dict[str, A
         sound &= all(isinstance(value, kinds.get(key, str)) for key, value in options.items())
         sound &= all(isinstance(column, str) for column in options.get("keep", ()))
         sound &= target != "sql" or options["dialect"] in DIALECTS
-    except (ValueError, LookupError, TypeError):
+    except ValueError, LookupError, TypeError:
         sound = False
     if not sound:
         raise InputError(f"{path}: the Export line in its header is damaged")
@@ -133,7 +133,7 @@ def _check_program(
     rows: list[Row],
 ) -> list[Difference]:
     alphas = probing_alphas(model, len(rows)) if model.calibration else repeat(None)
-    cases = list(map(Case, rows, alphas))
+    cases = list(map(Case, rows, alphas, strict=False))
     lacking_a_feature = dict(list(rows[0].items())[1:])
     cases.append(Case(lacking_a_feature, cases[0].alpha))
     actual = executors.execute(model, source, target, options, cases, c_flags)

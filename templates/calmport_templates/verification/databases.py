@@ -34,7 +34,7 @@ class Table:
     def arrow(self) -> Any:
         pa = library("loading rows needs pyarrow", "pyarrow")
         kinds = [pa.string() if is_text else pa.float64() for is_text in self.takes_text.values()]
-        columns = map(pa.array, zip(*self.rows, strict=True), kinds)
+        columns = map(pa.array, zip(*self.rows, strict=True), kinds, strict=True)
         return pa.table({f"c{index}": column for index, column in enumerate(columns)})
 
 

@@ -64,7 +64,7 @@ def _javascript(job: Job) -> bytes:
     def spelled(cell: Any) -> Any:
         return [json.dumps(cell)] if isinstance(cell, float) and not isfinite(cell) else cell
 
-    node = find("a JavaScript scorer needs Node.js", "node", "nodejs")
+    node = find("a JavaScript scorer needs Node.js", "node")
     job.write("scorer.mjs", job.source)
     cases = (({key: spelled(cell) for key, cell in row.items()}, alpha) for row, alpha in job.cases)
     lines = "".join(json.dumps(case) + "\n" for case in cases)

@@ -34,7 +34,7 @@ def postgres() -> Any:
 
 
 @cache
-def _postgres_server() -> tuple[Path, "subprocess.Popen[bytes]"]:
+def _postgres_server() -> tuple[Path, subprocess.Popen[bytes]]:
     debian = sorted(map(str, Path("/usr/lib/postgresql").glob("*/bin/initdb")), reverse=True)
     initdb = Path(find("a PostgreSQL query needs the server", "initdb", *debian)).resolve()
     folder = Path(tempfile.mkdtemp(prefix="calmport-"))
@@ -57,7 +57,7 @@ def _postgres_server() -> tuple[Path, "subprocess.Popen[bytes]"]:
     return folder, server
 
 
-def _stop(server: "subprocess.Popen[bytes]") -> None:
+def _stop(server: subprocess.Popen[bytes]) -> None:
     server.send_signal(getattr(signal, "SIGQUIT", signal.SIGTERM))  # at once; no data is kept
     server.wait()
 

@@ -69,7 +69,7 @@ class PlainLearner:
     classes: tuple[Label, Label] | None
 
     @classmethod
-    def read(cls, estimator: Any, X: Any, y: Any, weights: Any, classifier: bool) -> "PlainLearner":
+    def read(cls, estimator: Any, X: Any, y: Any, weights: Any, classifier: bool) -> PlainLearner:
         if isinstance(X, Mapping):
             raise InputError("only a CALM takes a mapping of columns; pass a frame or an array")
         n_rows = X.shape[0] if hasattr(X, "shape") else len(X)

@@ -19,7 +19,7 @@ class Axis:
     unordered: bool
 
     @classmethod
-    def of(cls, bins: Bins, slot_codes: Ints) -> "Axis":
+    def of(cls, bins: Bins, slot_codes: Ints) -> Axis:
         size = int(slot_codes.max()) + 1
         return cls(slot_codes, slot_codes.take(bins.slots), size, bins.feature.is_categorical)
 

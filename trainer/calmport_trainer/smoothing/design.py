@@ -35,7 +35,7 @@ class TermDesign:
             [self.curve.repeated(members * bins.n_slots, signs) for _, members, signs in contrasts]
         )
 
-    def with_partition(self, partition: Partition, batch: Batch) -> "TermDesign":
+    def with_partition(self, partition: Partition, batch: Batch) -> TermDesign:
         return TermDesign(self.bins, partition, batch, self.curve)
 
     def _contrasts(self, sizes: Ints) -> Iterator[tuple[Path, Ints, Floats]]:
@@ -55,7 +55,7 @@ class Design:
     def __init__(self, terms: Sequence[TermDesign]) -> None:
         self.terms = terms
         self.first_cells = np.cumsum([0] + [term.shape[0] * term.shape[1] for term in terms])
-        bases = map(Basis.shifted, (term.basis for term in terms), self.first_cells)
+        bases = map(Basis.shifted, (term.basis for term in terms), self.first_cells, strict=False)
         basis = self._basis = stack([intercept(self.first_cells[1]), *bases])
         self.diagonal, self.coupling, self.sizes = basis.diagonal, basis.coupling[:-1], basis.sizes
         self.starts = np.cumsum(self.sizes) - self.sizes

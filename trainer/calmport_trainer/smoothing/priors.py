@@ -31,7 +31,7 @@ class Basis(NamedTuple):
     coupling: Floats  # of the penalty, between each weight and the component's next
     sizes: Ints  # weights per component
 
-    def repeated(self, first_cells: Ints, signs: Floats) -> "Basis":
+    def repeated(self, first_cells: Ints, signs: Floats) -> Basis:
         """The same weights acting on several regions' cells, in each times its sign."""
         return self._replace(
             cells=np.add.outer(first_cells, self.cells).T.ravel(),
@@ -40,7 +40,7 @@ class Basis(NamedTuple):
             runs=self.runs * len(signs),
         )
 
-    def shifted(self, first_cell: int) -> "Basis":
+    def shifted(self, first_cell: int) -> Basis:
         return self._replace(cells=self.cells + first_cell)
 
 
