@@ -7,7 +7,7 @@ import click
 
 from calmport.atomic import replacing
 from calmport_cli.options import OUTPUT_FILE
-from calmport_templates.theme import THEMES
+from calmport_templates.charts.theme import THEMES
 
 if TYPE_CHECKING:
     from calmport_templates.plots import Drawing

@@ -12,8 +12,8 @@ from calmport.analysis.metrics import METRIC_NAMES
 from calmport.arrays import Bools, Floats
 from calmport.errors import quoted
 from calmport.formatting import confidence, counted, figure, percent, visible
+from calmport_cli.estimator_options import EstimatorOptions
 from calmport_cli.messages import note
-from calmport_cli.recipe import Recipe
 from calmport_cli.tables.cells import MAYBE_MISSING, Column, spell
 from calmport_cli.tables.dates import read_times
 from calmport_cli.tables.for_training import TrainingReader
@@ -22,12 +22,12 @@ from calmport_cli.tables.names import fold
 
 
 class Run:
-    def __init__(self, reader: TrainingReader, recipe: Recipe) -> None:
+    def __init__(self, reader: TrainingReader, options: EstimatorOptions) -> None:
         # The reader is not kept, so that the file's text is freed before the fit.
-        self.source, self.numbers, self.recipe = reader.table.source, reader.table.numbers, recipe
+        self.source, self.numbers, self.options = reader.table.source, reader.table.numbers, options
         self.table = reader.read()
         self.task = self._task()
-        recipe.refuse_options_of_other_task(self.task)
+        options.refuse_options_of_other_task(self.task)
         self.y = self._labels() if self.task == "classification" else self.table.y
         self.settings = {
             "monotone": self._monotone(reader) or None,
@@ -54,7 +54,7 @@ class Run:
     def fit(self, rows: Bools | slice = slice(None)) -> Any:
         table = self.table
         extras = {"groups": table.groups, "sample_weight": table.weights}
-        estimator = self.recipe.estimator(self.task, sys.stderr.isatty(), **self.settings)
+        estimator = self.options.estimator(self.task, sys.stderr.isatty(), **self.settings)
         given = {name: values[rows] for name, values in extras.items() if values is not None}
         return estimator.fit(table.X.loc[rows], self.y.loc[rows], **given)
 
@@ -87,12 +87,12 @@ class Run:
         return read_times(column, day_first)
 
     def _task(self) -> str:
-        y, recipe = self.table.y, self.recipe
+        y, options = self.table.y, self.options
         values, numeric = y.unique(), y.dtype.kind == "f"
         if len(values) == 1:
             raise InputError(f"the target {y.name!r} is always {y.tolist()[0]!r}; it needs to vary")
-        binary = len(values) == 2 and not recipe.objective
-        task = recipe.task or ("regression" if numeric and not binary else "classification")
+        binary = len(values) == 2 and not options.objective
+        task = options.task or ("regression" if numeric and not binary else "classification")
         if task == "classification" and len(values) > 2:
             raise InputError(
                 f"a classifier takes exactly two classes, but {y.name!r} has {len(values):,}: "
@@ -111,7 +111,7 @@ class Run:
         return y if y.dtype == bool else y.astype(object)
 
     def _positive(self) -> Any:
-        typed = self.recipe.positive
+        typed = self.options.positive
         if typed is None:
             return None
         classes = self.y.unique().tolist()
@@ -124,7 +124,7 @@ class Run:
     def _monotone(self, reader: TrainingReader) -> dict[str, str]:
         directions: dict[str, str] = {}
         for direction in ("increasing", "decreasing"):
-            for name in reader.names(getattr(self.recipe, direction)):
+            for name in reader.names(getattr(self.options, direction)):
                 if name not in self.table.X or name == self.table.exposure:
                     why = self.table.left_out.get(name, "it is the target")
                     raise InputError(f"--{direction} names {name!r}, which is no feature: {why}")

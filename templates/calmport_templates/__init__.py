@@ -4,17 +4,17 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from calmport_templates.charts.theme import Theme
     from calmport_templates.native import compile_native
     from calmport_templates.plots import plot_curves, plot_importance, plot_prediction
     from calmport_templates.report import render_report
     from calmport_templates.scorers import export, generate
-    from calmport_templates.theme import Theme
     from calmport_templates.toolchains import ToolchainError
     from calmport_templates.verification import verify
 
 # Each name is imported on first use, so that a scorer never waits for matplotlib.
 _MODULES = {
-    "Theme": "theme",
+    "Theme": "charts.theme",
     "ToolchainError": "toolchains",
     "compile_native": "native",
     "export": "scorers",

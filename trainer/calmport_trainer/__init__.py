@@ -9,8 +9,8 @@ from calmport_trainer.conformal.regressors import (  # noqa: E402
     CVPlusRegressor,
     JackknifePlusRegressor,
 )
-from calmport_trainer.estimators import CALMClassifier, CALMRegressor  # noqa: E402
-from calmport_trainer.fitters.task import CurveFitter, CurveTask  # noqa: E402
+from calmport_trainer.curves.task import CurveFitter, CurveTask  # noqa: E402
+from calmport_trainer.estimators.calm import CALMClassifier, CALMRegressor  # noqa: E402
 
 __all__ = [
     "CALMClassifier",

@@ -9,8 +9,8 @@ from calmport.atomic import write_text
 from calmport.errors import require_extra
 from calmport.spec.limits import MAX_FOLDS, MAX_RULE_DEPTH
 from calmport_cli import options
+from calmport_cli.estimator_options import DEFAULT_ALPHA, DEFAULT_FOLDS, EstimatorOptions
 from calmport_cli.messages import note
-from calmport_cli.recipe import DEFAULT_ALPHA, DEFAULT_FOLDS, Recipe
 from calmport_cli.tables import Layout
 
 
@@ -109,14 +109,16 @@ def command(
     DATA is a CSV, TSV, Parquet, JSON Lines or Excel file, or - for standard input. The same
     data and options give the same model file.
     """
-    recipe = Recipe(**{field.name: choices.pop(field.name) for field in fields(Recipe)})
-    recipe.check(grouped=bool(choices["group"]), exposed=bool(choices["exposure"]))
+    chosen = EstimatorOptions(
+        **{field.name: choices.pop(field.name) for field in fields(EstimatorOptions)}
+    )
+    chosen.check(grouped=bool(choices["group"]), exposed=bool(choices["exposure"]))
     _check_outputs(data_path, output, report)
     require_extra("train", "pandas", "sklearn", "xgboost")
     from calmport_cli.tables.for_training import Roles, TrainingReader
     from calmport_cli.training import Run, describe_fit
 
-    run = Run(TrainingReader(data_path, layout, Roles(**choices)), recipe)
+    run = Run(TrainingReader(data_path, layout, Roles(**choices)), chosen)
     run.describe_table()
     note("Training...")
     estimator = run.fit()

@@ -17,8 +17,8 @@ from calmport.formatting import counted
 from calmport_cli.messages import note
 from calmport_cli.tables.cells import as_text, flags, plain
 from calmport_cli.tables.numerals import is_numeral
+from calmport_templates.spreadsheets import FORMULA, TEXT_MARK
 
-_FORMULA = r"^([\t\r]|\s*[-=+@＝＋－＠])"
 # A spreadsheet may split an unquoted cell at any of these, and so start a new cell with "=".
 _NEEDS_QUOTES = '[,;\t"\r\n]'
 
@@ -66,11 +66,11 @@ def _write_rows(table: pa.Table, stream: BinaryIO, delimiter: str) -> int:
         if not (pa.types.is_floating(cells.type) or pa.types.is_integer(cells.type)):
             encoded = as_text(cells).dictionary_encode()
             text = encoded.dictionary
-            risky = flags(pc.match_substring_regex(text, _FORMULA))
+            risky = flags(pc.match_substring_regex(text, FORMULA))
             if risky.any():
                 formulas = pa.array(risky & ~is_numeral(pc.utf8_trim(text, " ")))
                 altered += formulas.take(encoded.indices).true_count
-                text = pc.if_else(formulas, pc.binary_join_element_wise("'", text, ""), text)
+                text = pc.if_else(formulas, pc.binary_join_element_wise(TEXT_MARK, text, ""), text)
             quoted = quoted or pc.match_substring_regex(text, _NEEDS_QUOTES).true_count > 0
             cells = text.take(encoded.indices)
         columns.append(cells)

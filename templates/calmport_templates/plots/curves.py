@@ -11,10 +11,10 @@ from calmport import InputError, Model, views
 from calmport.formatting import figure, visible
 from calmport.views.prediction import check_max_features
 from calmport.views.units import contribution_words
-from calmport_templates.plots.panel import Panel
+from calmport_templates.charts.theme import Theme, as_theme
+from calmport_templates.charts.ticks import padded
+from calmport_templates.plots.panel import FigurePanel
 from calmport_templates.plots.sheet import MARGIN, Drawing, Sheet, heading_height, styled
-from calmport_templates.theme import Theme, as_theme
-from calmport_templates.ticks import padded
 
 SMALL_PANEL, LARGE_PANEL = (4.6, 1.9), (9.5, 3.6)  # whole width, and height of the curves
 INCHES_PER_LEVEL, WIDEST = 0.125, 34.0
@@ -50,11 +50,11 @@ def plot_curves(
     colours = as_theme(theme)
     with styled(colours):
         panels = [
-            Panel(model, effect, lines.get(index), width, height, colours)
+            FigurePanel(model, effect, lines.get(index), width, height, colours)
             for index, effect in zip(chosen, effects, strict=True)
         ]
         if share_y:
-            lows, highs = zip(*(panel.extent for panel in panels), strict=True)
+            lows, highs = zip(*(panel.chart.extent(panel.score) for panel in panels), strict=True)
             for panel in panels:
                 panel.limits = padded(min(lows), max(highs))
         rows = [panels[start : start + ncols] for start in range(0, len(panels), ncols)]

@@ -6,6 +6,8 @@ from calmport import Model, views
 from calmport.formatting import counted, decimals_for, fixed, listed, visible
 from calmport.views.prediction import check_max_features
 from calmport.views.units import unit_of
+from calmport_templates.charts.theme import Theme, as_theme
+from calmport_templates.charts.ticks import number_ticks
 from calmport_templates.plots.sheet import (
     BODY,
     MARGIN,
@@ -19,8 +21,6 @@ from calmport_templates.plots.sheet import (
     mark,
     styled,
 )
-from calmport_templates.theme import Theme, as_theme
-from calmport_templates.ticks import number_ticks
 
 BARS, LONGEST_NAME, LONGEST_CAPTION, ROW = 6.0, 3.0, 4.0, 0.34  # inches
 

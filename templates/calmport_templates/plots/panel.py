@@ -1,6 +1,6 @@
 """One feature's panel: its legend, curves, scores for missing values, and strip of rows."""
 
-from math import ceil, isfinite
+from math import isfinite
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -8,25 +8,26 @@ from matplotlib.collections import PolyCollection
 from matplotlib.lines import Line2D
 
 from calmport import Model
-from calmport.formatting import counted, figure, level_text, listed, visible
+from calmport.formatting import counted, figure, listed, visible
 from calmport.scoring.ledger import Line
 from calmport.views import Effect
 from calmport.views.prediction import factor_text, value_text
 from calmport.views.rule_text import brief_rule
+from calmport_templates.charts.curves import CurveChart
+from calmport_templates.charts.theme import Theme
+from calmport_templates.charts.ticks import Ticks, folded, padded, score_ticks, typeset, value_ticks
 from calmport_templates.plots.sheet import LINE, SMALL, Sheet, fitted, inches, mark, wrapped
-from calmport_templates.theme import Theme
-from calmport_templates.ticks import Ticks, folded, padded, score_ticks, typeset, value_ticks
 
 LEFT, GAP, ASIDE = 0.75, 0.1, 0.5  # inches: the y labels, and the column for missing values
 NAME_SIZE, NAME_HEIGHT = 10, 0.26
 STRIP_LINE = 0.13
-LONGEST_LEVEL, CHARACTER = 1.2, 0.064
+LONGEST_LEVEL, CHARACTER, NARROWEST_LEVEL = 1.2, 0.064, 0.115
 MARKERS = "osD^vP"
 DASHES = ("-", "--", ":", "-.")  # for regions beyond the theme's colours
 FADED = 0.38
 
 
-class Panel:
+class FigurePanel:
     """Measures its text first, as the figure's size depends on it, and draws later."""
 
     def __init__(
@@ -40,11 +41,10 @@ class Panel:
     ) -> None:
         self.link, self.effect, self.line, self.theme = model.link, effect, line, theme
         self.width, self.height = width - LEFT - GAP - ASIDE, height
-        self.room = width - LEFT
+        self.chart, self.room = CurveChart(effect), width - LEFT
         self.place = None if line is None else effect.place(line)
         self.score = 0.0 if line is None else line.contribution * effect.scale
-        self.extent = min(effect.extent[0], self.score), max(effect.extent[1], self.score)
-        self.limits = padded(*self.extent)
+        self.limits = self.chart.y_limits(self.score)
         self.span = self._span()
         longest = int(2 * self.room / CHARACTER)
         self.labels = [
@@ -109,27 +109,24 @@ class Panel:
         return "\n".join(lines) + ending
 
     def _span(self) -> tuple[float, float]:
-        low, high = self.effect.window
+        limits = self.effect.window
         if self.effect.levels:
-            return low, high
+            return limits
         if self.place is not None and isfinite(self.place):
-            reach = high - low  # a value further out than this is marked at the edge
-            low = max(min(low, self.place), low - reach)
-            high = min(max(high, self.place), high + reach)
-        return padded(low, high, 0.015)
+            limits = self.chart.x_limits(self.place)
+        return padded(*limits, 0.015)
 
     def _ticks(self) -> tuple[Ticks, bool]:
         """The x labels, and whether they must stand upright to fit."""
-        levels = [level_text(name) for name in self.effect.levels or ()]
-        if not levels:
+        if not self.effect.levels:
             return value_ticks(self.effect, self.span, 6 if self.width < 5 else 12), False
-        pitch = self.width / len(levels)
-        places = range(0, len(levels), ceil(0.115 / pitch))
-        flat = [folded(levels[place], int(pitch / CHARACTER)) for place in places]
-        lines = [line for name in flat for line in (name or "").split("\n")]
-        if None not in flat and max(inches(line, SMALL) for line in lines) < pitch - 0.02:
-            return [(place, name or "") for place, name in zip(places, flat, strict=True)], False
-        return [(place, fitted(levels[place], LONGEST_LEVEL, SMALL)) for place in places], True
+        pitch = self.width / len(self.effect.levels)
+        named = self.chart.level_ticks(self.width / NARROWEST_LEVEL)
+        if flat := folded(named, int(pitch / CHARACTER)):
+            lines = [line for _, name in flat for line in name.split("\n")]
+            if max(inches(line, SMALL) for line in lines) < pitch - 0.02:
+                return flat, False
+        return [(place, fitted(name, LONGEST_LEVEL, SMALL)) for place, name in named], True
 
     def _title(self) -> str:
         if self.line is None:
@@ -143,30 +140,26 @@ class Panel:
     def _alpha(self, region: int) -> float:
         return 1.0 if self.line is None or self.line.region == region else FADED
 
-    def _dodge(self, region: int) -> float:
-        """Regions' marks stand side by side, so that equal ones don't hide each other."""
-        count = len(self.effect.regions)
-        return (region - (count - 1) / 2) * min(0.12, 0.6 / count)
-
     def _curves(self, axes: Axes) -> list[Line2D]:
         handles, weight = [], 1.1 if self.effect.is_dense else 1.6
-        for number, region in enumerate(self.effect.regions):
+        for number, series in enumerate(self.chart.series):
             if self.effect.levels is None:
                 dashes = DASHES[number // len(self.theme.series) % len(DASHES)]
-                (curve,) = axes.plot(region.x, region.y, linestyle=dashes, linewidth=weight)
+                (curve,) = axes.plot(series.x, series.y, linestyle=dashes, linewidth=weight)
             else:
                 size = float(np.clip(72 * self.width / len(self.effect.levels) * 0.6, 2.5, 5.5))
                 marker = MARKERS[number % len(MARKERS)]
-                x = region.x + self._dodge(number)
-                (curve,) = axes.plot(x, region.y, linestyle="", marker=marker, markersize=size)
+                (curve,) = axes.plot(
+                    series.x, series.y, linestyle="", marker=marker, markersize=size
+                )
             alpha = self._alpha(number)
             curve.set(color=self.theme.colour(number), alpha=alpha, zorder=2 + alpha)
-            curve.set_label(region.rule)
+            curve.set_label(self.effect.regions[number].rule)
             handles.append(curve)
         if switches := self.effect.switches:
             axes.vlines(
                 [switch.x for switch in switches],
-                0 if len(switches) <= 12 else 0.95,  # many would hide the curves
+                1 - self.chart.switch_length,
                 1,
                 transform=axes.get_xaxis_transform(),
                 color=self.theme.muted,
@@ -178,14 +171,13 @@ class Panel:
         return handles
 
     def _missing(self, aside: Axes) -> None:
-        """A hollow mark is a neutral score: training had no missing value in that region."""
-        for number, region in enumerate(self.effect.regions):
+        for number, series in enumerate(self.chart.series):
             aside.plot(
-                self._dodge(number),
-                region.missing,
+                series.dodge,
+                series.missing,
                 marker=MARKERS[number % len(MARKERS)] if self.effect.levels else "o",
                 markersize=4.5,
-                fillstyle="full" if region.missing_rows else "none",
+                fillstyle="none" if series.is_neutral else "full",
                 color=self.theme.colour(number),
                 alpha=self._alpha(number),
             )
@@ -194,15 +186,12 @@ class Panel:
         mark(aside.xaxis, [(0.0, "missing,\nunseen" if unseen else "missing")], size=SMALL - 1)
 
     def _strip(self, axes: Axes) -> None:
-        strip, count = self.effect.strip, len(self.effect.regions)
-        inset = np.diff(strip.edges) * (0.15 if self.effect.levels else 0.04)
-        lefts, rights = strip.edges[:-1] + inset, strip.edges[1:] - inset
-        for number, heights in enumerate(strip.heights):
+        count = len(self.chart.series)
+        for number, series in enumerate(self.chart.series):
             base = count - 1 - number
-            tops = base + np.maximum(0.88 * heights, 0.1)
             bars = [
-                [(left, base), (left, top), (right, top), (right, base)]
-                for left, right, top in np.column_stack([lefts, rights, tops])[heights > 0]
+                [(left, base), (left, base + 0.88 * up), (right, base + 0.88 * up), (right, base)]
+                for left, right, up in series.bars
             ]
             colour, alpha = self.theme.colour(number), 0.6 * self._alpha(number)
             axes.add_collection(PolyCollection(bars, facecolor=colour, alpha=alpha, linewidth=0))
@@ -212,7 +201,7 @@ class Panel:
     def _row(self, axes: Axes, aside: Axes) -> None:
         if self.line is None:
             return
-        dodge = self._dodge(self.line.region)
+        dodge = self.chart.series[self.line.region].dodge
         if self.place is None:
             axes, x = aside, dodge
         else:

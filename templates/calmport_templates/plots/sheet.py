@@ -16,8 +16,8 @@ from matplotlib.font_manager import FontProperties, fontManager
 from matplotlib.textpath import TextToPath
 
 from calmport.formatting import visible
-from calmport_templates.theme import Theme
-from calmport_templates.ticks import Ticks
+from calmport_templates.charts.theme import Theme
+from calmport_templates.charts.ticks import Ticks
 
 type Drawing = tuple[Figure, Any]
 

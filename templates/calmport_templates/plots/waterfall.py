@@ -10,6 +10,15 @@ from calmport import Model, views
 from calmport.formatting import figure, visible
 from calmport.views import Breakdown
 from calmport.views.prediction import factor_text
+from calmport_templates.charts.theme import Theme, as_theme
+from calmport_templates.charts.ticks import (
+    Limits,
+    Ticks,
+    exponent_ticks,
+    number_ticks,
+    padded,
+    typeset,
+)
 from calmport_templates.plots.sheet import (
     BODY,
     MARGIN,
@@ -23,8 +32,6 @@ from calmport_templates.plots.sheet import (
     mark,
     styled,
 )
-from calmport_templates.theme import Theme, as_theme
-from calmport_templates.ticks import Limits, Ticks, exponent_ticks, number_ticks, padded, typeset
 
 BARS, LONGEST_LABEL, LONGEST_RULE, ROW = 6.0, 4.2, 6.0, 0.42  # inches
 LONGEST_VALUE = 28  # characters

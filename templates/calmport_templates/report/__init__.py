@@ -15,12 +15,12 @@ from calmport.views import reliability, units
 from calmport.views.prediction import factor_text
 from calmport.views.rule_text import plain_rule
 from calmport.views.summary import error_scale
+from calmport_templates.charts.theme import THEMES
 from calmport_templates.report import charts
 from calmport_templates.report.calculator import calculator_data, controls
 from calmport_templates.report.checks import check_on
 from calmport_templates.report.lookup import lookup_table
 from calmport_templates.scorers import generate
-from calmport_templates.theme import THEMES
 
 if TYPE_CHECKING:
     import jinja2
@@ -36,7 +36,7 @@ def render_report(model: Model, X: Any = None, y: Any = None) -> str:
     order = views.by_importance(model)
     effects = dict(zip(order, views.effects_of(model, order), strict=True))
     least_span = max(effect.importance for effect in effects.values()) / 10
-    panels = [charts.Panel(model, index, each, least_span) for index, each in effects.items()]
+    panels = [charts.PagePanel(model, index, each, least_span) for index, each in effects.items()]
     scripts = _scripts(model)
     page = _environment().get_template("report.html.jinja")
     return page.render(

@@ -16,7 +16,7 @@ from calmport.spec.values import Level, loosen
 from calmport.views import Effect
 from calmport.views.axis import MOST_LEVELS_IN_ORDER
 from calmport.views.units import UNSCALED, score_display, shown, target_display
-from calmport_templates.report.charts import Panel
+from calmport_templates.report.charts import PagePanel
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ def controls(model: Model, effects: Mapping[int, Effect]) -> list[Control]:
     return [_control(index, effect, row[effect.name]) for index, effect in effects.items()]
 
 
-def calculator_data(model: Model, panels: Sequence[Panel]) -> dict[str, Any]:
+def calculator_data(model: Model, panels: Sequence[PagePanel]) -> dict[str, Any]:
     """Strict JSON values. Those of curves serve the read-outs; only the scorer predicts."""
     score = score_display(model.link, model.training)
     baseline = shown(model.baseline, score)
@@ -66,15 +66,15 @@ def _step(effect: Effect) -> float:
     return float(10.0 ** floor(log10(usual or 1)))
 
 
-def _feature(panel: Panel) -> dict[str, Any]:
+def _feature(panel: PagePanel) -> dict[str, Any]:
     effect, feature = panel.effect, panel.effect.feature
     regions = [
         {
             "scores": _short(np.where(region.drawn, region.scores, np.nan), 5),
             "rows": region.rows.tolist(),
-            "dodge": panel.dodge(number),
+            "dodge": series.dodge,
         }
-        for number, region in enumerate(effect.regions)
+        for region, series in zip(effect.regions, panel.chart.series, strict=True)
     ]
     axis: dict[str, Any] = {"edges": _short(effect.edges, 12)}
     if feature.levels is not None:

@@ -2,16 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import ceil
 
 import numpy as np
 
 from calmport import Model
 from calmport.arrays import Floats
-from calmport.formatting import level_text, visible
-from calmport.views import Effect, Region
+from calmport.formatting import visible
+from calmport.views import Effect
 from calmport.views.reliability import Bucket, Histogram
-from calmport_templates.ticks import (
+from calmport_templates.charts.curves import Bar, CurveChart, bars_between
+from calmport_templates.charts.ticks import (
     Limits,
     Ticks,
     folded,
@@ -46,63 +46,49 @@ def _percent(value: float, limits: Limits) -> float:
     return round(100 * min(max(share, 0.0), 1.0), 1)
 
 
-class Panel:
+class PagePanel:
     """One feature's curves."""
 
     def __init__(self, model: Model, index: int, effect: Effect, least_span: float) -> None:
-        """`least_span` keeps a negligible curve from filling its panel."""
-        self.index, self.effect = index, effect
-        names = [level_text(level, 200) for level in effect.levels or ()]
-        stride = ceil(len(names) / MOST_LEVEL_NAMES) or 1
-        named = [(float(place), names[place]) for place in range(0, len(names), stride)]
-        flat = [(place, folded(name, CHARACTERS_ACROSS // len(named))) for place, name in named]
-        self.upright, self.named_all = any(name is None for _, name in flat), stride == 1
-        if self.upright:
-            named = [(place, visible(name, LONGEST_UPRIGHT)) for place, name in named]
+        self.index, self.effect, self.chart = index, effect, CurveChart(effect)
+        named = self.chart.level_ticks(MOST_LEVEL_NAMES)
+        self.named_all = len(named) == len(effect.levels or ())
+        self.upright = False
+        if not named:
+            x_ticks = value_ticks(effect, effect.window)
+        elif flat := folded(named, CHARACTERS_ACROSS // len(named)):
+            x_ticks = flat
         else:
-            named = [(place, name or "") for place, name in flat]
-        low, high = effect.extent
-        slack = max(0.0, least_span - (high - low)) / 2
-        limits = padded(low - slack, high + slack)
-        x_ticks = named or value_ticks(effect, effect.window)
+            self.upright = True
+            x_ticks = [(place, visible(name, LONGEST_UPRIGHT)) for place, name in named]
+        limits = self.chart.y_limits(least_span=least_span)
         self.frame = Frame(effect.window, limits, x_ticks, score_ticks(model.link, limits))
 
-    def dodge(self, region: int) -> float:
-        """Regions' marks stand side by side, so that equal ones don't hide each other."""
-        count = len(self.effect.regions)
-        return (region - (count - 1) / 2) * min(0.12, 0.6 / count)
 
-    def staircase(self, region: Region) -> str:
-        """An SVG path. Steps too small to see are merged."""
-        edges, pen = self.effect.edges, None
-        commands: list[str] = []
-        inside = region.drawn & self.effect.in_window
-        for step in np.flatnonzero(inside).tolist():
-            left, right = self.frame.x(edges[step]), self.frame.x(edges[step + 1])
-            height = self.frame.y(region.scores[step])
-            if pen == (left, height):
-                commands.pop()
-            else:
-                joined = pen is not None and inside[step - 1]
-                commands.append(f"V{height:g}" if joined else f"M{left:g} {height:g}")
-            commands.append(f"H{right:g}")
-            pen = right, height
-        return "".join(commands)
-
-    def strip(self, region: int) -> str:
-        strip = self.effect.strip
-        inset = 0.15 if self.effect.levels else 0.05
-        return bars(self.frame, strip.edges, strip.heights[region], inset, least=0.1)
-
-
-def bars(frame: Frame, edges: Floats, heights: Floats, inset: float, least: float) -> str:
-    """An SVG path of bars that stand on the floor of the box. Heights are at most 1."""
-    commands = []
-    for bar in np.flatnonzero(heights).tolist():
-        margin = inset * (edges[bar + 1] - edges[bar])
-        left, right = frame.x(edges[bar] + margin), frame.x(edges[bar + 1] - margin)
-        commands.append(f"M{left:g} 100V{100 - 100 * max(heights[bar], least):.0f}H{right:g}V100")
+def staircase(frame: Frame, x: Floats, y: Floats) -> str:
+    """An SVG path through both ends of each step. Steps too small to see are merged."""
+    drawn = ~np.isnan(y)
+    commands: list[str] = []
+    pen = last_end = None
+    for (start, end), score in zip(x[drawn].reshape(-1, 2), y[drawn][::2], strict=True):
+        if end <= frame.x_limits[0] or start >= frame.x_limits[1]:
+            continue
+        left, right, height = frame.x(start), frame.x(end), frame.y(score)
+        if pen == (left, height):
+            commands.pop()
+        else:
+            commands.append(f"V{height:g}" if start == last_end else f"M{left:g} {height:g}")
+        commands.append(f"H{right:g}")
+        pen, last_end = (right, height), end
     return "".join(commands)
+
+
+def bar_path(frame: Frame, bars: Sequence[Bar]) -> str:
+    """An SVG path of bars that stand on the floor of the box."""
+    return "".join(
+        f"M{frame.x(left):g} 100V{100 - 100 * height:.0f}H{frame.x(right):g}V100"
+        for left, right, height in bars
+    )
 
 
 def histogram(errors: Histogram) -> tuple[Frame, str]:
@@ -110,7 +96,8 @@ def histogram(errors: Histogram) -> tuple[Frame, str]:
     x_ticks = number_ticks(across) if errors.label is None else _percent_ticks(across)
     y_ticks = [tick for tick in number_ticks(up, 4) if tick[0] % 1 == 0]
     frame = Frame(across, up, x_ticks, y_ticks)
-    return frame, bars(frame, errors.edges, errors.counts / up[1], inset=0.06, least=0.01)
+    bars = bars_between(errors.edges, errors.counts / up[1], inset=0.06, lowest=0.01)
+    return frame, bar_path(frame, bars)
 
 
 def square(buckets: Sequence[Bucket], as_percent: bool) -> Frame:

@@ -11,9 +11,9 @@ from calmport.spec.additive import Term
 from calmport.spec.features import Feature
 from calmport.spec.rules import region_rules
 from calmport.spec.values import Level
+from calmport_templates.spreadsheets import inert
 
 HEADER = ("feature", "region", "rule", "kind", "at_least", "below", "level", "rows", "contribution")
-FORMULA_STARTS = ("=", "+", "-", "@")
 LONGEST_REPEATED_RULE = 300  # a longer one stands only on its region's first line
 
 Cells = tuple[Level, ...]
@@ -27,7 +27,8 @@ def lookup_table(model: Model) -> str:
     writer.writerow((*HEADER, "factor") if rating else HEADER)
     for *cells, score in _lines(model):
         factor = [exp(float(score))] if rating else []
-        writer.writerow([*map(_inert, cells), score, *factor])
+        safe = [inert(cell) if isinstance(cell, str) else cell for cell in cells]
+        writer.writerow([*safe, score, *factor])
     return text.getvalue()
 
 
@@ -51,9 +52,3 @@ def _slots(feature: Feature, term: Term) -> list[Cells]:
     cuts = term.cuts.tolist()
     ranges = zip(["", *cuts], [*cuts, ""], strict=True)
     return [*(("range", low, high, "") for low, high in ranges), missing]
-
-
-def _inert(cell: Level) -> Level:
-    """A spreadsheet would run such text as a formula; a leading apostrophe keeps it text."""
-    runs = isinstance(cell, str) and cell.lstrip().startswith(FORMULA_STARTS)
-    return f"'{cell}" if runs else cell

@@ -15,19 +15,19 @@ from calmport.atomic import PathLike
 from calmport.spec.calibration import Aggregate, Calibration, Fold, aggregate_folds
 from calmport.spec.order_statistic import check_alpha
 from calmport.spec.training import Comparison
-from calmport_trainer.assembly import without_counts
-from calmport_trainer.calm import CALM
 from calmport_trainer.conformal.cross_fitting import FoldFit, fit_fold
 from calmport_trainer.conformal.folds import Splits, deal, from_splitter, read_groups
-from calmport_trainer.conformal.learners import (
-    CalmLearner,
-    Learner,
-    PlainLearner,
+from calmport_trainer.conformal.refitting import (
+    CalmRefitter,
+    PlainRefitter,
+    Refitter,
     plain_scores,
     refuse_prior_knowledge,
 )
 from calmport_trainer.conformal.workers import run_all, threads_per_worker
-from calmport_trainer.views import ViewsMixin
+from calmport_trainer.curves.assembly import without_counts
+from calmport_trainer.estimators.base import CALM
+from calmport_trainer.estimators.views import ViewsMixin
 
 Lists = list[tuple[Floats, ...]]  # per fold, its sorted residuals: one list, or one per class
 
@@ -46,16 +46,16 @@ class CVPlus(ViewsMixin, BaseEstimator):  # type: ignore[misc]
     def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
         """Fit a copy of the estimator per fold. Rows of one group are held out together."""
         check_alpha(self.alpha)
-        learner = self._learner(X, y, sample_weight)
-        around_calm = isinstance(learner, CalmLearner)
+        refitter = self._refitter(X, y, sample_weight)
+        around_calm = isinstance(refitter, CalmRefitter)
         aggregate = self.aggregate or ("full" if around_calm else "median")
         if aggregate not in get_args(Aggregate):
             raise InputError(f"aggregate must be one of {get_args(Aggregate)}, not {aggregate!r}")
-        group_codes = read_groups(groups, len(learner.y))
-        splits = self._splits(X, y, learner, group_codes)
-        jobs = [delayed(fit_fold)(learner, *split, self.adaptive, group_codes) for split in splits]
+        group_codes = read_groups(groups, len(refitter.y))
+        splits = self._splits(X, y, refitter, group_codes)
+        jobs = [delayed(fit_fold)(refitter, *split, self.adaptive, group_codes) for split in splits]
         if around_calm or aggregate == "full":
-            jobs.append(delayed(learner.fit)())
+            jobs.append(delayed(refitter.fit)())
         results = run_all(jobs, self.n_jobs, around_calm)
         done = list(tqdm(results, "Fitting", len(jobs), unit="model", disable=not self.verbose))
         fits: list[FoldFit] = done[: len(splits)]
@@ -63,12 +63,14 @@ class CVPlus(ViewsMixin, BaseEstimator):  # type: ignore[misc]
         self._aggregate = aggregate
         self.estimators_ = [fit.estimator for fit in fits]
         self.full_estimator_: Any = done[-1] if len(done) > len(fits) else None
-        self.fold_index_ = _by_row(fits, [0 * fit.held_out + k for k, fit in enumerate(fits)])
+        self.fold_index_ = _by_row(
+            fits, [np.full_like(fit.held_out, k) for k, fit in enumerate(fits)]
+        )
         predictions = _by_row(fits, [fit.predictions for fit in fits])
-        lists = self._keep_residuals(learner, predictions, fits)
+        lists = self._keep_residuals(refitter, predictions, fits)
         self._model: Model | None = None
-        if isinstance(learner, CalmLearner):
-            self._model = self._assemble(fits, lists, _comparison(learner, predictions, fits))
+        if isinstance(refitter, CalmRefitter):
+            self._model = self._assemble(fits, lists, _comparison(refitter, predictions, fits))
         return self
 
     @property
@@ -107,11 +109,13 @@ class CVPlus(ViewsMixin, BaseEstimator):  # type: ignore[misc]
         }
         return {"type": "object", "properties": properties, "additionalProperties": False}
 
-    def _keep_residuals(self, learner: Learner, predictions: Floats, fits: list[FoldFit]) -> Lists:
+    def _keep_residuals(
+        self, refitter: Refitter, predictions: Floats, fits: list[FoldFit]
+    ) -> Lists:
         """Set `scores_`, and return the residuals as the model file has them."""
         raise NotImplementedError
 
-    def _learner(self, X: Any, y: Any, sample_weight: Any) -> Learner:
+    def _refitter(self, X: Any, y: Any, sample_weight: Any) -> Refitter:
         classifier = is_classifier(self)
         estimator = self._default_estimator() if self.estimator is None else self.estimator
         if isinstance(estimator, type):
@@ -124,21 +128,21 @@ class CVPlus(ViewsMixin, BaseEstimator):  # type: ignore[misc]
         refuse_prior_knowledge(estimator)
         if isinstance(estimator, CALM):
             sample = estimator.read_sample(X, y, sample_weight)
-            return CalmLearner(estimator, sample, threads_per_worker(self.n_jobs))
-        return PlainLearner.read(estimator, X, y, sample_weight, classifier)
+            return CalmRefitter(estimator, sample, threads_per_worker(self.n_jobs))
+        return PlainRefitter.read(estimator, X, y, sample_weight, classifier)
 
     def _default_estimator(self) -> CALM:
         raise NotImplementedError
 
-    def _splits(self, X: Any, y: Any, learner: Learner, groups: Ints | None) -> Splits:
-        if learner.classes and (fewest := min(np.bincount(learner.y.astype(int)))) < 2:
+    def _splits(self, X: Any, y: Any, refitter: Refitter, groups: Ints | None) -> Splits:
+        if refitter.classes and (fewest := min(np.bincount(refitter.y.astype(int)))) < 2:
             raise InputError(f"CV+ needs at least 2 rows of each class, and one has {fewest}")
         if not (self.cv is None or np.isscalar(self.cv)):
-            return from_splitter(self.cv, X, y, groups, len(learner.y))
+            return from_splitter(self.cv, X, y, groups, len(refitter.y))
         # Rare events, like a rare class, have to be in every fold's training rows.
-        counts = isinstance(learner, CalmLearner) and learner.sample.loss.link == "log"
-        strata = np.sign(learner.y) if learner.classes or counts else None
-        return deal(self.cv, len(learner.y), strata, groups, self.shuffle, self.random_state)
+        counts = isinstance(refitter, CalmRefitter) and refitter.sample.loss.link == "log"
+        strata = np.sign(refitter.y) if refitter.classes or counts else None
+        return deal(self.cv, len(refitter.y), strata, groups, self.shuffle, self.random_state)
 
     def _assemble(self, fits: list[FoldFit], lists: Lists, comparison: Comparison) -> Model:
         folds = tuple(
@@ -181,11 +185,11 @@ class CVPlus(ViewsMixin, BaseEstimator):  # type: ignore[misc]
         return f"{type(self).__name__}({', '.join(f'{name}={params[name]!r}' for name in shown)})"
 
 
-def _comparison(learner: CalmLearner, predictions: Floats, fits: list[FoldFit]) -> Comparison:
-    loss = learner.sample.loss
-    means = loss.mean(predictions) if learner.classes else predictions
+def _comparison(refitter: CalmRefitter, predictions: Floats, fits: list[FoldFit]) -> Comparison:
+    loss = refitter.sample.loss
+    means = loss.mean(predictions) if refitter.classes else predictions
     rivals = [_by_row(fits, [fit.rivals[which] for fit in fits]) for which in (0, 1)]
-    return loss.compare(learner.y, [means, *rivals], learner.weights)
+    return loss.compare(refitter.y, [means, *rivals], refitter.weights)
 
 
 def _by_row(fits: list[FoldFit], values: list[Any]) -> Any:

@@ -11,8 +11,8 @@ from calmport.spec.links import class_probabilities
 from calmport.spec.order_statistic import check_alpha, plausible_classes
 from calmport_trainer.conformal.base import CVPlus, Lists
 from calmport_trainer.conformal.cross_fitting import FoldFit
-from calmport_trainer.conformal.learners import Learner
-from calmport_trainer.estimators import CALMClassifier
+from calmport_trainer.conformal.refitting import Refitter
+from calmport_trainer.estimators.calm import CALMClassifier
 
 
 class CVPlusClassifier(ClassifierMixin, CVPlus):  # type: ignore[misc]
@@ -64,11 +64,15 @@ class CVPlusClassifier(ClassifierMixin, CVPlus):  # type: ignore[misc]
             return self._exported.predict_set(X, alpha)[:, :: self._order]
         return plausible_classes(self._residuals, alpha, self._fold_scores(X))
 
-    def _keep_residuals(self, learner: Learner, predictions: Floats, fits: list[FoldFit]) -> Lists:
-        self.classes_ = np.sort(np.array(learner.classes))
-        self._order = 1 if tuple(self.classes_) == learner.classes else -1
-        self.scores_ = np.where(learner.y == 1, -predictions, predictions)  # against the true class
-        folds = [(self.scores_[fit.held_out], learner.y[fit.held_out]) for fit in fits]
+    def _keep_residuals(
+        self, refitter: Refitter, predictions: Floats, fits: list[FoldFit]
+    ) -> Lists:
+        self.classes_ = np.sort(np.array(refitter.classes))
+        self._order = 1 if tuple(self.classes_) == refitter.classes else -1
+        self.scores_ = np.where(
+            refitter.y == 1, -predictions, predictions
+        )  # against the true class
+        folds = [(self.scores_[fit.held_out], refitter.y[fit.held_out]) for fit in fits]
         lists: Lists = [(np.sort(scores[y == 0]), np.sort(scores[y == 1])) for scores, y in folds]
         self._residuals = gather_residuals(lists, self.pooled)
         return lists

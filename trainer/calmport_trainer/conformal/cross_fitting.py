@@ -8,7 +8,7 @@ import numpy as np
 from calmport import Model
 from calmport.arrays import Floats, Ints
 from calmport.spec.calibration import Scale
-from calmport_trainer.conformal.learners import CalmLearner, Learner
+from calmport_trainer.conformal.refitting import CalmRefitter, Refitter
 from calmport_trainer.conformal.scale import fit_scale
 
 
@@ -23,16 +23,18 @@ class FoldFit:
 
 
 def fit_fold(
-    learner: Learner, train: Ints, held_out: Ints, adaptive: bool, groups: Ints | None
+    refitter: Refitter, train: Ints, held_out: Ints, adaptive: bool, groups: Ints | None
 ) -> FoldFit:
-    estimator = learner.fit(train)
+    estimator = refitter.fit(train)
     scale, scales = None, np.ones(len(held_out))
     if adaptive:
-        scale = fit_scale(learner, estimator, train, groups)
-        scale_model = Model(learner.batch.features, scale.model)
-        scales = np.maximum(scale_model.predict(learner.batch[held_out]), scale.floor)
+        scale = fit_scale(refitter, estimator, train, groups)
+        scale_model = Model(refitter.batch.features, scale.model)
+        scales = np.maximum(scale_model.predict(refitter.batch[held_out]), scale.floor)
     rivals = ()
-    if isinstance(learner, CalmLearner):
-        rivals = estimator.rival_means(learner.batch[held_out])
+    if isinstance(refitter, CalmRefitter):
+        rivals = estimator.rival_means(refitter.batch[held_out])
         estimator.forget_rows()
-    return FoldFit(estimator, held_out, learner.predict(estimator, held_out), scale, scales, rivals)
+    return FoldFit(
+        estimator, held_out, refitter.predict(estimator, held_out), scale, scales, rivals
+    )

@@ -12,7 +12,7 @@ from calmport.errors import InputError
 from calmport.spec.limits import MAX_FOLDS
 from calmport.spec.values import is_missing
 from calmport.tables.columns import distinct_values
-from calmport_trainer.table import one_per_row
+from calmport_trainer.data.table import one_per_row
 
 Splits = list[tuple[Ints, Ints]]  # per fold, the rows it trains on and the rows it holds out
 

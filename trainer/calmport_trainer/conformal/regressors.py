@@ -12,8 +12,8 @@ from calmport.spec.order_statistic import Residuals, bounds, check_alpha, rank
 from calmport_trainer.conformal.base import CVPlus, Lists
 from calmport_trainer.conformal.cross_fitting import FoldFit
 from calmport_trainer.conformal.folds import Splits, deal
-from calmport_trainer.conformal.learners import Learner
-from calmport_trainer.estimators import CALMRegressor
+from calmport_trainer.conformal.refitting import Refitter
+from calmport_trainer.estimators.calm import CALMRegressor
 
 
 class CVPlusRegressor(RegressorMixin, CVPlus):  # type: ignore[misc]
@@ -63,14 +63,16 @@ class CVPlusRegressor(RegressorMixin, CVPlus):  # type: ignore[misc]
             raise InputError("these intervals are not adaptive; fit with adaptive=True")
         return np.asarray(np.mean([model.contributions(X) for model, _ in self._scales], axis=0))
 
-    def _keep_residuals(self, learner: Learner, predictions: Floats, fits: list[FoldFit]) -> Lists:
-        self.scores_ = abs(learner.y - predictions)
+    def _keep_residuals(
+        self, refitter: Refitter, predictions: Floats, fits: list[FoldFit]
+    ) -> Lists:
+        self.scores_ = abs(refitter.y - predictions)
         if not (finite := np.isfinite(self.scores_)).all():
             raise InputError(f"the estimator's prediction for row {finite.argmin()} is not finite")
         lists = [np.sort(self.scores_[fit.held_out] / fit.scales) for fit in fits]
         self._residuals = Residuals(lists)
         scales = [fit.scale for fit in fits if fit.scale]
-        self._scales = [(Model(learner.batch.features, each.model), each.floor) for each in scales]
+        self._scales = [(Model(refitter.batch.features, each.model), each.floor) for each in scales]
         k = rank(check_alpha(self.alpha), len(self.scores_))
         self.quantile_, scaled = (
             float(np.sort(values)[-k]) if k else np.inf
@@ -103,7 +105,7 @@ class JackknifePlusRegressor(CVPlusRegressor):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def _splits(self, X: Any, y: Any, learner: Learner, groups: Any) -> Splits:
-        n_rows = len(learner.y)
+    def _splits(self, X: Any, y: Any, refitter: Refitter, groups: Any) -> Splits:
+        n_rows = len(refitter.y)
         n_folds = n_rows if groups is None else len(np.unique(groups))
         return deal(max(2, n_folds), n_rows, None, groups, False, None)

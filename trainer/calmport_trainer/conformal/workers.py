@@ -5,7 +5,7 @@ from typing import Any
 
 import joblib
 
-from calmport_trainer.pipeline import one_blas_thread
+from calmport_trainer.estimators.stages import one_blas_thread
 
 # A CALM's fit holds the interpreter for about half its time, and each worker copies its rows.
 _DEFAULT_THREADS = 2

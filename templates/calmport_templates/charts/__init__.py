@@ -1,0 +1,1 @@
+"""What plots and the report both draw: colours, ticks, and where each mark goes."""

@@ -1,0 +1,82 @@
+"""One feature's chart, in the units of its axes. Plots and the report only draw it."""
+
+from dataclasses import dataclass
+from math import ceil
+
+import numpy as np
+
+from calmport.arrays import Floats
+from calmport.formatting import level_text
+from calmport.views import Effect
+from calmport_templates.charts.ticks import Limits, Ticks, padded
+
+_DODGE, _WIDEST_DODGE = 0.12, 0.6  # of a level's width: between two regions' marks, and in all
+_LEVEL_INSET, _BIN_INSET = 0.15, 0.05  # of a bar's width, left empty on each side
+_LOWEST_BAR = 0.1  # so that a single row shows
+_MOST_TALL_SWITCHES = 12  # more would hide the curves, so they shrink to ticks
+_SHORT_SWITCH = 0.05
+_LONGEST_LEVEL = 200
+
+type Bar = tuple[float, float, float]  # left, right, and a height of at most 1
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    """Every mark of one region."""
+
+    x: Floats  # each level's place, or both ends of each step
+    y: Floats  # NaN breaks the line across a stretch without rows
+    dodge: float  # regions' marks stand side by side, so that equal ones don't hide each other
+    missing: float  # the score of a missing value, which is marked beside the axis
+    is_neutral: bool  # training had no missing value here, so that mark is hollow
+    bars: list[Bar]  # where the training rows are
+
+
+class CurveChart:
+    def __init__(self, effect: Effect) -> None:
+        self.effect = effect
+        self.series = [_series(effect, number) for number in range(len(effect.regions))]
+        # The part of the height, from the top, that marks where another feature changes curve.
+        self.switch_length = 1.0 if len(effect.switches) <= _MOST_TALL_SWITCHES else _SHORT_SWITCH
+
+    def y_limits(self, marked: float = 0.0, least_span: float = 0.0) -> Limits:
+        """With room for a `marked` score. `least_span` keeps a negligible curve flat."""
+        low, high = self.extent(marked)
+        slack = max(0.0, least_span - (high - low)) / 2
+        return padded(low - slack, high + slack)
+
+    def extent(self, marked: float = 0.0) -> Limits:
+        low, high = self.effect.extent
+        return min(low, marked), max(high, marked)
+
+    def x_limits(self, marked: float) -> Limits:
+        """The window, widened toward a `marked` value by at most its own width."""
+        low, high = self.effect.window
+        reach = high - low
+        return max(min(low, marked), low - reach), min(max(high, marked), high + reach)
+
+    def level_ticks(self, most: float) -> Ticks:
+        """The names of at most so many levels, evenly spaced."""
+        levels = self.effect.levels or ()
+        places = range(0, len(levels), ceil(len(levels) / most) or 1)
+        return [(place, level_text(levels[place], _LONGEST_LEVEL)) for place in places]
+
+
+def bars_between(edges: Floats, heights: Floats, inset: float, lowest: float) -> list[Bar]:
+    margins = np.diff(edges) * inset
+    bars = np.column_stack([edges[:-1] + margins, edges[1:] - margins, np.maximum(heights, lowest)])
+    return [(left, right, height) for left, right, height in bars[heights > 0].tolist()]
+
+
+def _series(effect: Effect, number: int) -> Series:
+    region, count, strip = effect.regions[number], len(effect.regions), effect.strip
+    dodge = (number - (count - 1) / 2) * min(_DODGE, _WIDEST_DODGE / count)
+    inset = _LEVEL_INSET if effect.levels else _BIN_INSET
+    return Series(
+        x=region.x + dodge if effect.levels else region.x,
+        y=region.y,
+        dodge=dodge,
+        missing=region.missing,
+        is_neutral=not region.missing_rows,
+        bars=bars_between(strip.edges, strip.heights[number], inset, _LOWEST_BAR),
+    )

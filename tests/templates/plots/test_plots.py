@@ -1,0 +1,207 @@
+import io
+from dataclasses import replace
+from itertools import combinations
+from math import exp, nan
+
+import matplotlib
+import matplotlib.pyplot as plt
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from matplotlib.collections import LineCollection, PathCollection
+from matplotlib.colors import to_hex
+from matplotlib.text import Text
+
+from calmport import InputError
+from calmport_templates import Theme, plot_curves, plot_importance, plot_prediction
+from calmport_templates.charts.ticks import exponent_ticks, number_ticks
+from tests.random_models import random_model, random_rows
+from tests.views.shop import ROW, many_levels, scaled_shop, shop
+
+matplotlib.use("agg")
+MARKUP = ["$x$", r"$\frac{$", "_hidden", "a\nb", "</script>"]
+
+
+@pytest.fixture(autouse=True)
+def closing_figures():
+    yield
+    plt.close("all")
+
+
+def curves_on(axes):
+    return [line for line in axes.lines if not line.get_label().startswith("_")]
+
+
+def collections_on(axes, kind):
+    return [each for each in axes.collections if isinstance(each, kind)]
+
+
+def texts_in(figure):
+    figure.draw_without_rendering()
+    return [each for each in figure.findobj(Text) if each.get_visible() and each.get_text()]
+
+
+def words_in(figure):
+    return [each.get_text() for each in texts_in(figure)]
+
+
+def test_a_panel_has_a_curve_per_region_with_its_rule_rows_missing_score_and_switch():
+    figure, axes = plot_curves(shop(), "hour", show_plot=False)
+    _, aside, strip = figure.axes
+    work, rest = curves_on(axes)
+    assert work.get_ydata().tolist() == [-40, -40, 30, 30, 10, 10]
+    assert min(rest.get_xdata()) == 6
+    assert [each.get_text() for each in axes.get_legend().get_texts()] == [
+        "day = work (60 rows)",
+        "day in {rest, feast} (40 rows)",
+        "switches the curve of temp",
+    ]
+    assert collections_on(axes, LineCollection)[0].get_segments()[0][0][0] == 12
+    assert [len(bars.get_paths()) for bars in strip.collections] == [3, 2]
+
+    figure, axes = plot_curves(shop(), 2, show_plot=False)
+    aside = figure.axes[1]
+    np.testing.assert_array_equal(curves_on(axes)[0].get_ydata(), [-3, -3, nan, 3, 3])
+    assert [(each.get_ydata()[0], each.get_fillstyle()) for each in aside.lines[:2]] == [
+        (7, "full"),
+        (0, "none"),
+    ]
+
+
+def test_levels_are_marks_with_their_names_on_the_axis():
+    figure, axes = plot_curves(shop(), "day", show_plot=False)
+    (marks,) = curves_on(axes)
+    assert (marks.get_linestyle(), marks.get_ydata().tolist()) == ("None", [4, -6, -6])
+    assert {"work", "rest", "feast"} <= set(words_in(figure))
+    assert [each.get_text() for each in axes.xaxis.get_ticklabels()] == ["work", "rest", "feast"]
+
+
+def test_the_row_is_a_dot_on_its_highlighted_curve_in_display_units():
+    _, axes = plot_curves(scaled_shop(), "hour", at=ROW, show_plot=False)
+    work, rest = curves_on(axes)
+    assert work.get_alpha() < rest.get_alpha() == 1
+    assert collections_on(axes, PathCollection)[0].get_offsets().tolist() == [[17, -200]]
+    figure, axes = plot_curves(shop(), "temp", at=ROW | {"temp": None}, show_plot=False)
+    assert not collections_on(axes, PathCollection)
+    assert collections_on(figure.axes[1], PathCollection)[0].get_offsets()[0, 1] == 7
+
+
+def test_panels_come_by_importance_in_a_grid_that_may_share_y():
+    _, grid = plot_curves(shop(), ncols=2, share_y=True, show_plot=False)
+    assert grid.shape == (2, 2)
+    shown = [axes for axes in grid.flat if axes.get_visible()]
+    assert [axes.get_title() for axes in shown] == ["hour", "day", "temp"]
+    assert len({axes.get_ylim() for axes in shown}) == 1
+    _, grid = plot_curves(shop(), max_features=2, show_plot=False)
+    assert len({axes.get_ylim() for axes in grid.flat}) == 2
+    _, grid = plot_curves(shop(), ["temp", 0], show_plot=False)
+    assert [axes.get_title() for axes in grid.flat] == ["temp", "hour"]
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"features": "hours"}, "no feature 'hours'"),
+        ({"features": 3}, "no feature 3"),
+        ({"features": []}, "empty"),
+        ({"ncols": 0}, "ncols"),
+        ({"max_features": 0}, "max_features"),
+        ({"theme": "pink"}, "light, dark, paper"),
+        ({"at": {"hour": 1}}, "day"),
+    ],
+)
+def test_bad_arguments_are_named(options, words):
+    with pytest.raises(InputError, match=words):
+        plot_curves(shop(), **options)
+    assert not plt.get_fignums()
+
+
+def test_importance_bars_are_cut_by_region():
+    _, axes = plot_importance(shop(), max_features=2, show_plot=False)
+    segments = [(bar.get_x(), bar.get_width()) for bar in axes.patches]
+    assert segments == [(0, 16), (16, 8), (0, 4.8)]
+    assert [each.get_text() for each in axes.get_yticklabels()] == ["hour", "day"]
+
+
+def test_the_waterfall_steps_from_the_baseline_to_the_prediction_and_its_interval():
+    figure, axes = plot_prediction(shop(), ROW, max_features=1, show_plot=False)
+    assert [(bar.get_x(), bar.get_width()) for bar in axes.patches] == [(100, -20), (80, -3)]
+    assert [59, 95] in [list(line.get_xdata()) for line in axes.lines]
+    expected = {"hour = 8", "if day in {rest, feast}", "2 other features", "Predicted sales: 77.00"}
+    assert expected | {"90% interval: 59.00 to 95.00"} <= set(words_in(figure))
+
+
+def test_a_classifiers_waterfall_gives_probability_class_and_set():
+    model = random_model(1, link="logit")
+    figure, _ = plot_prediction(model, random_rows(model, 1)[0], show_plot=False)
+    words = "\n".join(words_in(figure))
+    for part in ("log-odds of y = yes", "probability of yes: 90.2%", "y: yes", "set: {no, yes}"):
+        assert part in words
+
+
+def test_a_theme_colours_the_figure_and_leaves_matplotlib_as_it_was():
+    before = dict(matplotlib.rcParams)
+    theme = Theme(background="#102030", series=("#ff0000", "#00ff00"), grid=None)
+    figure, axes = plot_curves(shop(), "hour", theme=theme, show_plot=False)
+    assert to_hex(figure.get_facecolor()) == to_hex(axes.get_facecolor()) == "#102030"
+    assert [line.get_color() for line in curves_on(axes)] == ["#ff0000", "#00ff00"]
+    assert dict(matplotlib.rcParams) == before
+
+
+def test_a_plot_is_shown_by_default(monkeypatch):
+    shown = []
+    monkeypatch.setattr(plt, "show", lambda: shown.append(plt.get_fignums()))
+    assert plot_importance(shop()) is None
+    assert len(shown) == 1
+
+
+def all_three(model, row):
+    return [
+        plot_curves(model, at=row, show_plot=False)[0],
+        plot_importance(model, show_plot=False)[0],
+        plot_prediction(model, row, show_plot=False)[0],
+    ]
+
+
+def test_markup_in_names_is_drawn_as_text():
+    model = random_model(4, link="log", exposure="$e$", names=MARKUP, words=MARKUP)
+    model = replace(model, training=replace(model.training, target=r"$\bad{$"))
+    for figure in all_three(model, random_rows(model, 1)[0]):
+        picture = io.StringIO()
+        figure.savefig(picture, format="svg")
+        for name in ("$x$", r"$\frac{$", "_hidden", r"a\nb"):
+            assert any(name in words for words in words_in(figure))
+        assert "Oblique" not in picture.getvalue()  # the font of mathematics
+
+
+def test_long_names_and_many_levels_neither_overlap_nor_leave_the_figure():
+    names = [f"{'WIDE annual premium before discount ' * 4}{number}" for number in range(4)]
+    model = random_model(7, names=names, words=names)
+    figures = all_three(model, random_rows(model, 1)[0])
+    for figure in [*figures, plot_curves(many_levels(), show_plot=False)[0]]:
+        boxes = [
+            (each.get_window_extent().padded(-1), each.get_text()) for each in texts_in(figure)
+        ]
+        for box, words in boxes:
+            assert figure.bbox.contains(*box.min), words
+            assert figure.bbox.contains(*box.max), words
+        clashes = [(a, b) for (one, a), (other, b) in combinations(boxes, 2) if one.overlaps(other)]
+        assert not clashes
+
+
+@given(st.floats(-1e6, 1e6), st.floats(1e-3, 1e6))
+def test_ticks_say_where_they_are(low, width):
+    ticks = number_ticks((low, low + width))
+    assert 2 <= len(ticks) <= 7
+    for place, words in ticks:
+        number = words.replace("−", "-").replace(",", "").replace("k", "e3").replace("M", "e6")
+        assert float(number) == pytest.approx(place, abs=width * 1e-5)
+
+
+@given(st.floats(-6, 0), st.floats(0.01, 6))
+def test_factor_ticks_say_where_they_are(low, high):
+    ticks = exponent_ticks((low, high))
+    assert len(ticks) >= 2
+    for place, words in ticks:
+        assert float(words.replace(",", "")) == pytest.approx(exp(place))

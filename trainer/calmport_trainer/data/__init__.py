@@ -1,0 +1,1 @@
+"""Training rows: read, weighted, binned and divided by rules."""

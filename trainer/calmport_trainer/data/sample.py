@@ -1,0 +1,82 @@
+"""Training rows: features, target and weights."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from calmport.arrays import Array, Floats
+from calmport.errors import InputError
+from calmport.spec.features import Display, Feature
+from calmport.spec.values import Label
+from calmport.tables.batch import Batch
+from calmport_trainer.data.losses import Loss
+
+
+@dataclass(frozen=True)
+class TargetColumn:
+    name: str = "y"
+    classes: tuple[Label, Label] | None = None  # what 0 and 1 stand for
+    exposure: str | None = None  # the column that it is a count or an amount per
+    display: Display | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    batch: Batch
+    y: Floats  # 0 or 1 for a classifier
+    weights: Floats
+    loss: Loss
+    target: TargetColumn = TargetColumn()
+    labels: Floats | None = None  # the true values, when `y` holds a teacher's predictions
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def __getitem__(self, rows: Array) -> Sample:
+        labels = None if self.labels is None else self.labels[rows]
+        y, weights = self.y[rows], self.weights[rows]
+        return replace(self, batch=self.batch[rows], y=y, weights=weights, labels=labels)
+
+    @property
+    def features(self) -> tuple[Feature, ...]:
+        return self.batch.features
+
+    @cached_property
+    def offset(self) -> Floats:
+        """What each row's score is added to: the log of its exposure."""
+        exposure = self.batch.exposure
+        return np.zeros(len(self)) if exposure is None else np.log(exposure)
+
+    def derivatives(self, scores: Floats) -> tuple[Floats, Floats]:
+        """The loss's weighted residual and curvature, per row."""
+        residual, curvature = self.loss.derivatives(self.y, scores + self.offset)
+        return residual * self.weights, curvature * self.weights
+
+    def deviance(self, scores: Floats) -> float:
+        return self.loss.deviance(self.y, scores + self.offset, self.weights)
+
+    def best_shift(self, scores: Floats) -> float:
+        return self.loss.best_shift(self.y, scores + self.offset, self.weights)
+
+    def informative(self) -> Sample:
+        """The rows with a weight and an exposure, checked to be enough to learn from."""
+        exposure = self.batch.exposure
+        keep = (self.weights > 0) & (True if exposure is None else exposure > 0)
+        sample, name = self if keep.all() else self[keep], self.target.name
+        if len(sample) < 2:
+            raise InputError(f"training needs at least 2 rows, and got {len(sample)} sample(s)")
+        if self.loss.link == "logit" and np.ptp(sample.y) == 0:
+            raise InputError(
+                f"the rows to train on hold only one class of {name!r}; both are needed"
+            )
+        if self.loss.link == "log" and not sample.y.any():
+            raise InputError(f"target {name!r} is 0 in all rows to train on, so it has no rate")
+        return replace(sample, weights=sample.weights / sample.weights.mean())
+
+    def at_most(self, n_rows: int, seed: int) -> Sample:
+        """A random n_rows; or all, if there are no more or those would miss every rare event."""
+        if len(self) <= n_rows:
+            return self
+        rows = np.sort(np.random.default_rng(seed).choice(len(self), n_rows, replace=False))
+        return self[rows] if np.ptp(self.y[rows]) else self

@@ -1,0 +1,171 @@
+"""Reading X, y and weights for training. This is where each column's kind is settled."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from sklearn.utils.validation import column_or_1d
+
+from calmport.arrays import Array, Floats
+from calmport.errors import InputError, quoted
+from calmport.spec import limits
+from calmport.spec.features import Feature
+from calmport.spec.values import Label, Level, as_number, as_text, is_missing, is_number
+from calmport.tables.batch import Batch, positions_of, read_batch
+from calmport.tables.columns import columns_of, distinct_values, numbers_in
+from calmport_trainer.data.schema import Schema
+
+_CATEGORICAL_TYPES = ("categor", "enum", "dictionary", "str", "large_string", "<u", "bool")
+
+
+def read_table(X: Any, schema: Schema, exposure: str | None = None) -> Batch:
+    """A private copy of the rows, with features that describe them."""
+    source = columns_of(X)
+    schema.check_width(source.count)
+    declared = None if schema.feature_names is None else list(map(str, schema.feature_names))
+    names = source.names or declared or [f"x_{index}" for index in range(source.count)]
+    if declared not in (None, names):
+        raise InputError(f"schema's feature_names are {declared}, but X has the columns {names}")
+    positions_of(names, names)  # refuses a repeated name
+    inputs = [index for index, name in enumerate(names) if name != exposure]
+    if not inputs:
+        raise InputError("X has 0 feature(s) (shape=(0, 0)) while a minimum of 1 is required.")
+    if len(inputs) > limits.MAX_FEATURES:
+        raise InputError(f"X has {len(inputs):,} columns; the limit is {limits.MAX_FEATURES:,}")
+    columns = {name: source.get(index) for index, name in enumerate(names)}
+    features = tuple(
+        schema.labelled(
+            i, _feature(names[i], columns[names[i]], schema.is_categorical(i), schema.cat_limit)
+        )
+        for i in inputs
+    )
+    batch = read_batch(columns, features, exposure)
+    return Batch(
+        tuple(map(_with_observations, features, batch.columns, strict=True)),
+        tuple(np.array(column) for column in batch.columns),
+        None if batch.exposure is None else batch.exposure.copy(),
+    )
+
+
+def _feature(name: str, column: Any, categorical: bool | None, cat_limit: int | None) -> Feature:
+    kind = str(getattr(column, "dtype", None) or getattr(column, "type", "object")).lower()
+    if categorical is False:
+        return Feature(name)
+    if not (categorical or cat_limit or kind.startswith((*_CATEGORICAL_TYPES, "object"))):
+        return Feature(name)
+    values, codes = distinct_values(column, name)
+    met = np.zeros(len(values), dtype=bool)
+    met[codes] = True
+    present = [
+        value for value, seen in zip(values, met, strict=True) if seen and not is_missing(value)
+    ]
+    if not present:
+        return Feature(name)
+    if not all(map(is_number, present)):
+        return Feature(name, _text_levels(name, present, keep_order=kind == "category"))
+    if all(isinstance(value, bool | np.bool_) for value in present):
+        return Feature(name, (0.0, 1.0), labels=("false", "true"))
+    numbers = sorted({as_number(value, name) for value in present})
+    few = cat_limit and len(numbers) < cat_limit and all(number.is_integer() for number in numbers)
+    if not (categorical or few or kind.startswith(_CATEGORICAL_TYPES)):
+        return Feature(name)
+    if not np.isfinite(numbers).all():
+        raise InputError(f"column {name!r} is categorical, so it cannot hold an infinity")
+    return Feature(name, _within_limit(name, numbers))
+
+
+def _text_levels(name: str, values: list[Any], keep_order: bool) -> tuple[Level, ...]:
+    if odd := [value for value in values if not isinstance(value, str) and not is_number(value)]:
+        raise InputError(
+            f"column {name!r} holds {odd[0]!r:.60}, which is neither a number nor text; "
+            "convert it, as with astype(str)"
+        )
+    if not keep_order and any(map(is_number, values)):
+        word = next(value for value in values if isinstance(value, str))
+        raise InputError(
+            f"column {name!r} mixes numbers with text such as {word!r:.60}; "
+            "mend those cells, or make the whole column text"
+        )
+    texts = list(dict.fromkeys(str(as_text(value, name)) for value in values))
+    return _within_limit(name, texts if keep_order else sorted(texts))
+
+
+def _within_limit(name: str, levels: Sequence[Level]) -> tuple[Level, ...]:
+    if len(levels) > limits.MAX_LEVELS:
+        raise InputError(
+            f"column {name!r} has {len(levels):,} levels; the limit is {limits.MAX_LEVELS:,}"
+        )
+    return tuple(levels)
+
+
+def _with_observations(feature: Feature, column: Array) -> Feature:
+    if feature.levels is not None:
+        return replace(feature, had_missing=bool((column == len(feature.levels)).any()))
+    finite = column[np.isfinite(column)]
+    span = (float(finite.min()), float(finite.max())) if len(finite) else None
+    return replace(feature, had_missing=bool(np.isnan(column).any()), span=span)
+
+
+def target_name(y: Any, schema: Schema) -> str:
+    name = getattr(y, "name", None)
+    return schema.target_name or (name if isinstance(name, str) and name else "y")
+
+
+def one_per_row(values: Any, n_rows: int, name: str) -> Array:
+    if values is None:
+        raise InputError("fit requires y to be passed, but the target y is None")
+    # Not np.asarray alone, which would make text of a list's numbers and NaNs.
+    mixed = isinstance(values, list) and len(set(map(type, values))) > 1
+    array = np.asarray(values, dtype=object if mixed else None)
+    if array.ndim != 1:
+        array = column_or_1d(array, warn=True)
+    if len(array) != n_rows:
+        raise InputError(f"{name} has {len(array):,} values, but X has {n_rows:,} rows")
+    return array
+
+
+def read_numbers(values: Any, n_rows: int, name: str) -> Floats:
+    return np.array(numbers_in(one_per_row(values, n_rows, name), name), dtype=np.float64)
+
+
+def read_weights(weights: Any, n_rows: int) -> Floats:
+    if weights is None or np.isscalar(weights):
+        weights = np.full(n_rows, 1.0 if weights is None else weights)
+    numbers = read_numbers(weights, n_rows, "sample_weight")
+    if (bad := ~(np.isfinite(numbers) & (numbers >= 0))).any():
+        row = int(bad.argmax())
+        raise InputError(f"weights must be finite and 0 or more, but row {row} has {numbers[row]}")
+    if n_rows and not numbers.any():
+        raise InputError("all weights are zero; at least one must be a non-zero number")
+    return numbers
+
+
+def read_labels(
+    y: Any, n_rows: int, name: str, positive: Any
+) -> tuple[Floats, tuple[Label, Label]]:
+    """Whether each row is of the positive class, and the (other, positive) labels."""
+    values, codes = distinct_values(one_per_row(y, n_rows, name), name)
+    if any(map(is_missing, values)):
+        row = int(np.array(list(map(is_missing, values)))[codes].argmax())
+        raise InputError(f"target {name!r} has no label (NaN) in row {row}")
+    plain = [value.item() if isinstance(value, np.generic) else value for value in values]
+    if not (all(isinstance(value, str) for value in plain) or all(map(is_number, plain))):
+        raise InputError(f"Unknown label type: target {name!r} must be all text or all numbers")
+    labels = sorted(set(plain))
+    if len(labels) > 2:
+        continuous = (
+            ", which look continuous" if any(is_number(v) and v % 1 for v in labels) else ""
+        )
+        raise InputError(
+            f"Only binary classification is supported. Target {name!r} has {len(labels):,} "
+            f"classes{continuous}: {quoted(labels, 5)}"
+        )
+    if len(labels) < 2:
+        raise InputError(f"target {name!r} has only one class, and a classifier needs two")
+    if positive is not None and positive not in labels:
+        raise InputError(
+            f"the positive class {positive!r} is not one of {labels[0]!r} and {labels[1]!r}"
+        )
+    other, chosen = reversed(labels) if positive == labels[0] else labels
+    return np.array([float(value == chosen) for value in plain])[codes], (other, chosen)

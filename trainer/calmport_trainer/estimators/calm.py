@@ -1,0 +1,215 @@
+"""The CALM estimators. docs/estimators.md describes every parameter and attribute."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, get_args
+
+import numpy as np
+from sklearn.base import ClassifierMixin, RegressorMixin
+
+from calmport import InputError
+from calmport.arrays import Array, Floats
+from calmport.spec.links import class_probabilities
+from calmport.spec.training import Objective
+from calmport.spec.values import is_number
+from calmport_trainer.data.losses import Loss
+from calmport_trainer.data.sample import Sample, TargetColumn
+from calmport_trainer.data.schema import display_of
+from calmport_trainer.data.table import (
+    one_per_row,
+    read_labels,
+    read_numbers,
+    read_table,
+    read_weights,
+    target_name,
+)
+from calmport_trainer.estimators.base import CALM
+
+Features = str | Sequence[str | int]
+Settings = Mapping[str, Any] | None
+
+_DEFAULT_VARIANCE_POWER = 1.5
+
+
+class CALMRegressor(RegressorMixin, CALM):  # type: ignore[misc]
+    """A baseline plus one curve per feature, the curve chosen by a small rule on other features.
+
+    With a poisson, gamma or tweedie `objective` the sum is the log of the prediction, per unit
+    of the column named by `exposure`.
+    """
+
+    def __init__(
+        self,
+        *,
+        max_conditional_interactions: int | None = 10,
+        max_partitions: int | None = None,
+        max_partition_depth: int = 2,
+        min_heterogeneity_drop: float = 0.0,
+        min_r2_gain: float = 0.0001,
+        teacher: Any = "xgb",
+        effect: Any = None,
+        partitioner: Any = "auto",
+        partition_features: Features = "all",
+        conditioning_features: Features = "all",
+        selection: str = "r2_gain",
+        curve_fitter: Any = "smooth",
+        selection_target: str = "auto",
+        min_relative_r2_gain: float | None = None,
+        teacher_params: Settings = None,
+        effect_params: Settings = None,
+        partitioner_params: Settings = None,
+        curve_fitter_params: Settings = None,
+        monotone: Mapping[Any, str] | None = None,
+        schema: Any = None,
+        random_state: int | None = 42,
+        verbose: int = 0,
+        objective: Objective = "squared_error",
+        variance_power: float = _DEFAULT_VARIANCE_POWER,
+        exposure: str | None = None,
+    ) -> None:
+        self.max_conditional_interactions = max_conditional_interactions
+        self.max_partitions = max_partitions
+        self.max_partition_depth = max_partition_depth
+        self.min_heterogeneity_drop = min_heterogeneity_drop
+        self.min_r2_gain = min_r2_gain
+        self.teacher = teacher
+        self.effect = effect
+        self.partitioner = partitioner
+        self.partition_features = partition_features
+        self.conditioning_features = conditioning_features
+        self.selection = selection
+        self.curve_fitter = curve_fitter
+        self.selection_target = selection_target
+        self.min_relative_r2_gain = min_relative_r2_gain
+        self.teacher_params = teacher_params
+        self.effect_params = effect_params
+        self.partitioner_params = partitioner_params
+        self.curve_fitter_params = curve_fitter_params
+        self.monotone = monotone
+        self.schema = schema
+        self.random_state = random_state
+        self.verbose = verbose
+        self.objective = objective
+        self.variance_power = variance_power
+        self.exposure = exposure
+
+    def read_sample(self, X: Any, y: Any, sample_weight: Any = None) -> Sample:
+        loss, schema = self._loss(), self._schema
+        batch, name = read_table(X, schema, self.exposure), target_name(y, schema)
+        values = read_numbers(y, len(batch), name)
+        loss.check(values, name)
+        if batch.exposure is not None and (odd := (batch.exposure == 0) & (values > 0)).any():
+            raise InputError(f"row {odd.argmax()} has no exposure, but its {name!r} is above 0")
+        target = TargetColumn(name, None, self.exposure, display_of(schema.scale_y))
+        return Sample(batch, values, read_weights(sample_weight, len(batch)), loss, target)
+
+    def _loss(self) -> Loss:
+        objectives = [each for each in get_args(Objective) if each != "log_loss"]
+        if self.objective not in objectives:
+            raise InputError(f"objective must be one of {objectives}, not {self.objective!r}")
+        if self.exposure is not None and self.objective == "squared_error":
+            raise InputError("an exposure needs the poisson, gamma or tweedie objective")
+        if self.objective != "tweedie":
+            if self.variance_power != _DEFAULT_VARIANCE_POWER:
+                raise InputError("variance_power needs the tweedie objective")
+            return Loss(self.objective)
+        if not (is_number(self.variance_power) and 1 < self.variance_power < 2):
+            raise InputError(f"variance_power must be between 1 and 2, not {self.variance_power}")
+        return Loss(self.objective, float(self.variance_power))
+
+    def _read_truth(self, y: Any, n_rows: int) -> Array:
+        values, training = read_numbers(y, n_rows, "y"), self.model_.training
+        Loss(training.objective, training.variance_power).check(values, training.target)
+        return values
+
+
+class CALMClassifier(ClassifierMixin, CALM):  # type: ignore[misc]
+    """A CALM of the log-odds of the `positive` class, by default the one that sorts last.
+
+    Contributions, views and the exported model are about that class. As scikit-learn requires,
+    `predict_proba` and `decision_function` follow the sorted `classes_`.
+    """
+
+    def __init__(
+        self,
+        *,
+        max_conditional_interactions: int | None = 10,
+        max_partitions: int | None = None,
+        max_partition_depth: int = 2,
+        min_heterogeneity_drop: float = 0.0,
+        min_r2_gain: float = 0.0001,
+        teacher: Any = "xgb",
+        effect: Any = None,
+        partitioner: Any = "auto",
+        partition_features: Features = "all",
+        conditioning_features: Features = "all",
+        selection: str = "r2_gain",
+        curve_fitter: Any = "smooth",
+        selection_target: str = "auto",
+        min_relative_r2_gain: float | None = None,
+        teacher_params: Settings = None,
+        effect_params: Settings = None,
+        partitioner_params: Settings = None,
+        curve_fitter_params: Settings = None,
+        monotone: Mapping[Any, str] | None = None,
+        schema: Any = None,
+        random_state: int | None = 42,
+        verbose: int = 0,
+        positive: Any = None,
+    ) -> None:
+        self.max_conditional_interactions = max_conditional_interactions
+        self.max_partitions = max_partitions
+        self.max_partition_depth = max_partition_depth
+        self.min_heterogeneity_drop = min_heterogeneity_drop
+        self.min_r2_gain = min_r2_gain
+        self.teacher = teacher
+        self.effect = effect
+        self.partitioner = partitioner
+        self.partition_features = partition_features
+        self.conditioning_features = conditioning_features
+        self.selection = selection
+        self.curve_fitter = curve_fitter
+        self.selection_target = selection_target
+        self.min_relative_r2_gain = min_relative_r2_gain
+        self.teacher_params = teacher_params
+        self.effect_params = effect_params
+        self.partitioner_params = partitioner_params
+        self.curve_fitter_params = curve_fitter_params
+        self.monotone = monotone
+        self.schema = schema
+        self.random_state = random_state
+        self.verbose = verbose
+        self.positive = positive
+
+    @property
+    def classes_(self) -> Array:
+        return np.sort(np.array(self.to_model().classes))
+
+    def decision_function(self, X: Any) -> Floats:
+        """(rows,) log-odds of `classes_[1]`."""
+        model = self.to_model()
+        scores = model.decision_function(self._read(X))
+        return scores if model.classes and model.classes[1] == self.classes_[1] else -scores
+
+    def predict_proba(self, X: Any) -> Floats:
+        return class_probabilities(self.decision_function(X))
+
+    def read_sample(self, X: Any, y: Any, sample_weight: Any = None) -> Sample:
+        schema = self._schema
+        if schema.scale_y is not None:
+            raise InputError("schema's scale_y cannot apply to a classifier's log-odds")
+        batch, name = read_table(X, schema), target_name(y, schema)
+        values, classes = read_labels(y, len(batch), name, self.positive)
+        weights = read_weights(sample_weight, len(batch))
+        return Sample(batch, values, weights, Loss("log_loss"), TargetColumn(name, classes))
+
+    def _read_truth(self, y: Any, n_rows: int) -> Array:
+        labels = one_per_row(y, n_rows, "y")
+        other, positive = (labels == each for each in self.model_.classes or ())
+        if (unknown := ~(other | positive)).any():
+            raise InputError(f"y holds {labels[unknown][0]!r}, which is not a class of this model")
+        return np.asarray(positive, dtype=np.float64)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags

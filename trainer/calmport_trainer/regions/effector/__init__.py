@@ -1,0 +1,1 @@
+"""The published search, on effector's reading of the teacher."""

@@ -1,0 +1,1 @@
+"""The black box that a CALM is compared with, and may read its regions from."""
