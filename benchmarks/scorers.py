@@ -15,9 +15,10 @@ import numpy as np
 from benchmarks import datasets, peers
 from benchmarks.timing import best_time, duration, print_table, ratio, timed
 from calmport_templates import compile_native, export, generate
-from calmport_templates.toolchains import c_compiler
+from calmport_templates.targets.c.compiler import c_compiler
+from calmport_templates.targets.sql import servers
+from calmport_templates.targets.sql.engines import TABLE, Table
 from calmport_templates.toolchains import run as execute
-from calmport_templates.verification import databases, servers
 
 SIZES = [1, 10, 100, 10_000, 1_000_000]
 LOOPS = Path(__file__).parent / "loops"
@@ -195,13 +196,13 @@ def queries(model, bike, mapie):
 def query_times(model, bike, dialect, connection, size):
     """Seconds to the first row, and then per row, with planning counted."""
     values = datasets.repeated(bike.X_test, size).to_numpy(float)
-    table = databases.Table(dict.fromkeys(model.feature_names, False), [])
+    table = Table(dict.fromkeys(model.feature_names, False), [])
     connection.execute(table.definition(dialect))
-    query = generate(model, "sql", dialect=dialect, table=databases.TABLE)
+    query = generate(model, "sql", dialect=dialect, table=TABLE)
 
     def insert(part):
         tuples = ", ".join(f"({', '.join(map(repr, row))})" for row in part.tolist())
-        connection.execute(f"INSERT INTO {databases.TABLE} VALUES {tuples}")
+        connection.execute(f"INSERT INTO {TABLE} VALUES {tuples}")
 
     def seconds(columns):
         statement = f"SELECT {columns} FROM ({query}) AS scored"

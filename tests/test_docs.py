@@ -1,4 +1,4 @@
-"""Every `python` and `sh` block of the manual runs. tests/scorers runs those in docs/scorers."""
+"""Every `python` and `sh` block of the manual runs. Those in docs/scorers have their own test."""
 
 import os
 import re
@@ -13,7 +13,7 @@ import pytest
 
 from calmport_templates.toolchains import find
 from calmport_trainer import CVPlusRegressor
-from tests.parity.tools import needing_tools
+from tests.templates.parity.tools import needing_tools
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

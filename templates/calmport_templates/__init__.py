@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from calmport_templates.charts.theme import Theme
-    from calmport_templates.native import compile_native
+    from calmport_templates.exporting import export, generate
     from calmport_templates.plots import plot_curves, plot_importance, plot_prediction
     from calmport_templates.report import render_report
-    from calmport_templates.scorers import export, generate
+    from calmport_templates.targets.c.native import compile_native
     from calmport_templates.toolchains import ToolchainError
     from calmport_templates.verification import verify
 
@@ -16,9 +16,9 @@ if TYPE_CHECKING:
 _MODULES = {
     "Theme": "charts.theme",
     "ToolchainError": "toolchains",
-    "compile_native": "native",
-    "export": "scorers",
-    "generate": "scorers",
+    "compile_native": "targets.c.native",
+    "export": "exporting",
+    "generate": "exporting",
     "plot_curves": "plots",
     "plot_importance": "plots",
     "plot_prediction": "plots",

@@ -2,7 +2,6 @@
 
 import importlib
 import os
-import shlex
 import shutil
 import subprocess
 from collections.abc import Sequence
@@ -32,13 +31,6 @@ def library(purpose: str, module: str, package: str | None = None) -> Any:
     except ImportError:
         install = package or module.partition(".")[0]
         raise MissingToolchainError(f"{purpose}; run: pip install {install}") from None
-
-
-def c_compiler() -> list[str]:
-    """The command in CC, or else the system's compiler."""
-    if words := shlex.split(os.environ.get("CC", ""), posix=os.name == "posix"):
-        return [find("CC names a C compiler", words[0]), *words[1:]]
-    return [find("this needs a C compiler (install one, or name it in CC)", "cc", "gcc", "clang")]
 
 
 def run(command: Sequence[Any], stdin: bytes = b"", **settings: Any) -> bytes:

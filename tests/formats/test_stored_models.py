@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import calmport
-from tests.parity.tools import prove
+from tests.templates.parity.tools import prove
 
 STORED = sorted(Path(__file__).parent.glob("v*/*.cases.json"))
 METHODS = {

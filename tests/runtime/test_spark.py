@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 from calmport import InputError, score_spark
-from calmport_templates.verification import servers
-from tests.parity.tools import needing_tools
+from calmport_templates.targets.sql import servers
 from tests.random_models import HOSTILE, SlowScorer, random_model, random_rows
+from tests.templates.parity.tools import needing_tools
 
 pytestmark = pytest.mark.filterwarnings("ignore:PySpark does not yet fully support pandas")
 

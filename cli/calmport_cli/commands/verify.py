@@ -10,7 +10,7 @@ from calmport_cli.tables import Layout
 
 @click.command(short_help="Prove that an exported scorer equals the model.")
 @options.model_argument
-@click.argument("scorer_path", metavar="[SCORER]", type=options.INPUT_FILE, required=False)
+@click.argument("scorer_path", metavar="[SCORER]", type=click.Path(exists=True), required=False)
 @click.option("--data", "data_path", type=options.DATA_FILE, help="Also try this table's rows.")
 @options.layout_options
 def command(

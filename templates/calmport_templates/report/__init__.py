@@ -16,11 +16,11 @@ from calmport.views.prediction import factor_text
 from calmport.views.rule_text import plain_rule
 from calmport.views.summary import error_scale
 from calmport_templates.charts.theme import THEMES
+from calmport_templates.exporting import generate
 from calmport_templates.report import charts
 from calmport_templates.report.calculator import calculator_data, controls
 from calmport_templates.report.checks import check_on
 from calmport_templates.report.lookup import lookup_table
-from calmport_templates.scorers import generate
 
 if TYPE_CHECKING:
     import jinja2

@@ -29,21 +29,6 @@ def ascii_json(value: Any) -> str:
     return json_text(value, ascii_only=True)
 
 
-def javascript(value: Any) -> str:
-    return number(value) if isinstance(value, float) else json_text(value)
-
-
-def python(value: Any) -> str:
-    if not isinstance(value, str):
-        return number(value) if isinstance(value, float) else repr(value)
-    escaped = (char if char.isprintable() else repr(char)[1:-1] for char in _quotable(value))
-    return f'"{"".join(escaped)}"'
-
-
-def _quotable(text: str) -> str:
-    return text.replace("\\", "\\\\").replace('"', '\\"')
-
-
 def filled(items: Iterable[str], width: int, separator: str = ", ") -> list[str]:
     """The items, as many to a line as fit. An item is never broken."""
     lines: list[str] = []
@@ -58,8 +43,9 @@ def filled(items: Iterable[str], width: int, separator: str = ", ") -> list[str]
 
 def listing(
     values: Iterable[Any],
+    indent: int = 0,
+    *,
     spell: Callable[[Any], str],
-    indent: int,
     brackets: str = "[]",
     step: int = 4,
 ) -> str:

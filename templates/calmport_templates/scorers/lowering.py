@@ -1,4 +1,4 @@
-"""A model as the plain tables and rules that every template prints.
+"""A model as the plain tables and rules that every target emits.
 
 A scorer first encodes a row: a number stays a number, and a level becomes its slot. Every curve
 keeps its own cuts, so a scorer is never larger than the model file.
@@ -6,6 +6,7 @@ keeps its own cuts, so a scorer is never larger than the model file.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from enum import StrEnum
 from itertools import count
 
 import numpy as np
@@ -16,8 +17,19 @@ from calmport.spec.features import Feature
 from calmport.spec.values import Label
 
 
+class Capability(StrEnum):
+    """What a model may have beyond numeric features and a sum, and so a target must handle."""
+
+    LEVELS = "categorical inputs"
+    LOG_LINK = "a log link"
+    EXPOSURE = "an exposure"
+    CLASSES = "classes"
+    INTERVALS = "intervals"
+    SETS = "prediction sets"
+
+
 @dataclass(frozen=True)
-class Split:
+class RegionSplit:
     """Moves a row from region `left` to region `right` if its value of `feature` goes right.
 
     A row starts in region 0 and meets a term's splits in order, which walks the term's tree.
@@ -36,10 +48,10 @@ class Split:
 
 
 @dataclass(frozen=True)
-class Term:
+class TermTable:
     feature: Feature
     cuts: list[float]
-    splits: list[Split]
+    splits: list[RegionSplit]
     curves: list[list[float]]  # per region, a score per slot
     rules: list[str]  # per region; only the full-data model has them
 
@@ -58,7 +70,7 @@ class Member:
 
     name: str
     baseline: float
-    terms: list[Term]
+    terms: list[TermTable]
     floor: float | None = None  # of a scale
 
 
@@ -78,6 +90,18 @@ class Plan:
     # Per fold, largest first. A regressor has one table; a classifier has one per class, or just
     # one if it pools them.
     residuals: list[list[list[float]]]
+
+    @property
+    def needs(self) -> list[Capability]:
+        has = {
+            Capability.LEVELS: any(feature.levels for feature in self.features),
+            Capability.LOG_LINK: self.link == "log",
+            Capability.EXPOSURE: self.exposure is not None,
+            Capability.CLASSES: self.classes is not None,
+            Capability.INTERVALS: self.has_intervals,
+            Capability.SETS: self.has_sets,
+        }
+        return [capability for capability in Capability if has[capability]]
 
     @property
     def members(self) -> list[Member]:
@@ -142,15 +166,15 @@ def lower(model: Model) -> Plan:
 
 def _term(
     features: Sequence[Feature], feature: Feature, term: additive.Term, rules: list[str]
-) -> Term:
+) -> TermTable:
     splits = _splits(features, term.root, count())[1]
     curves = [curve.scores.tolist() for curve in term.curves]
-    return Term(feature, term.cuts.tolist(), splits, curves, rules)
+    return TermTable(feature, term.cuts.tolist(), splits, curves, rules)
 
 
 def _splits(
     features: Sequence[Feature], node: additive.Node, regions: Iterator[int]
-) -> tuple[int, list[Split]]:
+) -> tuple[int, list[RegionSplit]]:
     """A subtree's first region, and its splits with each parent before its children."""
     if isinstance(node, additive.Curve):
         return next(regions), []
@@ -160,7 +184,7 @@ def _splits(
     levels = features[test.feature].levels
     sides = test.sides(np.empty(0), len(levels)).tolist() if levels else []
     threshold = None if test.threshold is None else float(test.threshold)
-    split = Split(left, right, int(test.feature), threshold, bool(test.missing_right), sides)
+    split = RegionSplit(left, right, int(test.feature), threshold, bool(test.missing_right), sides)
     return left, [split, *left_splits, *right_splits]
 
 

@@ -1,36 +1,22 @@
-"""What the runtime says a scorer must answer, and where an answer differs from that."""
+"""What the runtime says a scorer must answer, to the last bit or nearly."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from math import isfinite, ulp
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from calmport import InputError, Ledger, Model
 from calmport.spec.links import probability
-from calmport.spec.values import json_value
-from calmport_templates.scorers.sql import spell_label
-from calmport_templates.verification.probes import Row
+from calmport.spec.values import as_text, json_value
+from calmport_templates.scorers.drivers import REFUSED
+from calmport_templates.scorers.lowering import Plan
+from calmport_templates.scorers.target import ResultTable
+from calmport_templates.scorers.trial import Case, Row
+from calmport_templates.verification.comparison import AnyWording, Near
 
-REFUSED = "refused"
 _EXP_ULPS = 4  # languages round exp differently; nothing else may differ at all
-
-
-class Case(NamedTuple):
-    row: Row
-    alpha: float | None
-
-
-@dataclass(frozen=True)
-class Near:
-    """A value that went through exp."""
-
-    value: float
-    slack: float
-
-    def __repr__(self) -> str:
-        return repr(self.value)
 
 
 def _near(value: Any, largest: float = 0.0) -> Any:
@@ -40,11 +26,15 @@ def _near(value: Any, largest: float = 0.0) -> Any:
     return Near(value, _EXP_ULPS * ulp(max(abs(value), largest)))
 
 
-def expected_answers(model: Model, cases: Sequence[Case]) -> list[Any]:
+def expected_answers(model: Model, cases: Sequence[Case], shares_wording: bool) -> list[Any]:
+    """As a driver prints them."""
     ledgers = [_ledger(model, case) for case in cases]
     scored = [case.row for case, ledger in zip(cases, ledgers, strict=True) if ledger]
     largest = iter(_largest_fold_predictions(model, scored))
-    return [REFUSED if ledger is None else _answer(ledger, next(largest)) for ledger in ledgers]
+    return [
+        REFUSED if ledger is None else _answer(ledger, next(largest), shares_wording)
+        for ledger in ledgers
+    ]
 
 
 def _ledger(model: Model, case: Case) -> Ledger | None:
@@ -64,8 +54,11 @@ def _largest_fold_predictions(model: Model, rows: list[Row]) -> list[float]:
     return list(largest.tolist())
 
 
-def _answer(ledger: Ledger, largest: float) -> dict[str, Any]:
+def _answer(ledger: Ledger, largest: float, shares_wording: bool) -> dict[str, Any]:
     details = ledger.to_dict()
+    if not shares_wording:
+        for line in details["lines"]:
+            line["rule"] = AnyWording(line["feature"], line["region"])
     answer: dict[str, Any] = {
         "prediction": ledger.prediction,
         "score": ledger.score,
@@ -91,43 +84,26 @@ def _answer(ledger: Ledger, largest: float) -> dict[str, Any]:
     return answer
 
 
-def as_columns(model: Model, answer: dict[str, Any], with_ledger: bool) -> dict[str, Any]:
-    """An answer as a query gives it."""
+def as_columns(plan: Plan, answer: dict[str, Any], table: ResultTable) -> dict[str, Any]:
+    """An answer as result columns."""
     ledger = answer["ledger"]
     columns = {"prediction": answer["prediction"]}
-    if model.classes is not None:
-        columns[f"probability_{spell_label(model.classes[1])}"] = ledger["probability"]
+    if plan.classes is not None:
+        columns[f"probability_{as_text(plan.classes[1], 'classes')}"] = ledger["probability"]
     if "interval" in answer:
         columns["lower"], columns["upper"] = answer["interval"]
     if "set" in answer:
-        columns["set"] = "|".join(map(spell_label, answer["set"]))
-    if with_ledger:
+        columns["set"] = "|".join(str(as_text(label, "classes")) for label in answer["set"])
+    if table.has_ledger:
         lines = ledger["lines"]
         columns["baseline"] = ledger["baseline"]
         columns |= {f"contribution_{line['feature']}": line["contribution"] for line in lines}
         if "adjustment" in ledger:
             columns["adjustment"] = ledger["adjustment"]
-        if model.link != "identity":
+        if plan.link != "identity":
             columns["score"] = ledger["score"]
-        for line, rules in zip(lines, model.rules, strict=True):
-            if len(rules) > 1:
+        for line, term in zip(lines, plan.full.terms, strict=True):
+            if term.splits:
                 columns[f"rule_{line['feature']}"] = line["rule"]
-    return {**columns, "unseen": ", ".join(answer["unseen"]) or None}
-
-
-def mismatches(expected: Any, actual: Any, place: str = "") -> Iterator[tuple[str, Any, Any]]:
-    """Each place where two JSON values differ, with both sides."""
-    if expected == actual:
-        return
-    if isinstance(expected, Near) and isinstance(actual, int | float):
-        if not abs(actual - expected.value) <= expected.slack:
-            yield place, expected.value, actual
-    elif isinstance(expected, dict) and isinstance(actual, dict):
-        for key in {**expected, **actual}:
-            ours, theirs = (side.get(key, "(nothing)") for side in (expected, actual))
-            yield from mismatches(ours, theirs, f"{place}.{key}" if place else key)
-    elif isinstance(expected, list) and isinstance(actual, list) and len(expected) == len(actual):
-        for index, (ours, theirs) in enumerate(zip(expected, actual, strict=True)):
-            yield from mismatches(ours, theirs, f"{place}[{index}]")
-    else:
-        yield place, expected, actual
+    columns["unseen"] = ", ".join(answer["unseen"]) or None
+    return {table.column_name(name): value for name, value in columns.items()}

@@ -11,8 +11,7 @@ from calmport.arrays import Bools, Floats, Ints
 from calmport.scoring.ensemble import shared_cuts
 from calmport.spec.additive import Condition, Path, Term, walk
 from calmport.spec.features import Feature
-
-Row = dict[str, Any]
+from calmport_templates.scorers.trial import Row
 
 _FEWEST_ROWS = 200
 _EXPOSURES = (1.0, 0.25, 0.0, 1234.5678)

@@ -1,0 +1,142 @@
+"""The query: the names of its columns, and what an engine cannot take."""
+
+from collections.abc import Sequence
+from pathlib import PurePath
+from typing import Any
+
+from calmport import InputError
+from calmport.spec.features import Feature
+from calmport.spec.order_statistic import drop_schedule, rank
+from calmport.spec.values import Label, as_text
+from calmport_templates.scorers.literals import json_text
+from calmport_templates.scorers.lowering import Plan, RegionSplit
+from calmport_templates.scorers.origin import Origin
+from calmport_templates.scorers.rendering import Templates
+from calmport_templates.scorers.target import Files
+from calmport_templates.targets.sql.dialects import DIALECTS, Dialect
+
+_TEMPLATES = Templates(__file__, quoted=json_text)
+
+
+def emit(plan: Plan, origin: Origin, output: PurePath | None) -> Files:
+    query = _TEMPLATES.render("scorer.sql", plan, origin, **_context(plan, **origin.options))
+    return {str(output or "model.sql"): query}
+
+
+def _context(
+    plan: Plan,
+    dialect: str,
+    table: str,
+    name: str | None,
+    alpha: float | None,
+    ledger: bool,
+    keep: list[str] | None,
+) -> dict[str, Any]:
+    if alpha is not None and not plan.folds:
+        raise InputError("alpha needs a model with intervals or sets, and this one has none")
+    sql = DIALECTS[dialect]
+    alpha = plan.alpha if alpha is None else alpha
+    keep = plan.inputs if keep is None else keep
+    results = result_columns(plan, ledger)
+    kept = _kept_columns(sql, keep, results)
+    _check_size(sql, plan, len(kept))
+    _check_names(sql, list(dict.fromkeys([*plan.inputs, *keep])))
+    _check_names(sql, [*kept.values(), *results])
+    return {
+        "sql": sql,
+        "alpha": alpha,
+        "kept": kept,
+        "source": _qualified(sql, table),
+        "view": None if name is None else _qualified(sql, name),
+        "labels": [spell_label(label) for label in plan.classes or ()],
+        "selections": [_selection(table, alpha or 0.0) for table in plan.residuals],
+        "first_split": _first_split,
+        "loose_spellings": _loose_spellings,
+    }
+
+
+def spell_label(label: Label) -> str:
+    return str(as_text(label, "classes"))
+
+
+def result_columns(plan: Plan, ledger: bool) -> list[str]:
+    """As `calmport score` names them."""
+    names = ["prediction", "unseen"]
+    if plan.classes:
+        names.append(f"probability_{spell_label(plan.classes[1])}")
+    if plan.folds:
+        names += ["set"] if plan.classes else ["lower", "upper"]
+    if ledger:
+        names += ["baseline", "adjustment", "score"]
+        names += [f"contribution_{feature.name}" for feature in plan.features]
+        names += [f"rule_{term.feature.name}" for term in plan.full.terms if term.splits]
+    return names
+
+
+def _kept_columns(sql: Dialect, keep: list[str], results: list[str]) -> dict[str, str]:
+    """Each kept column's name in the output, where a result may have taken its own."""
+    taken = set(map(sql.column_key, results))
+    names = {}
+    for column in keep:
+        name = column
+        while sql.column_key(name) in taken or (name != column and name in keep):
+            name = f"input_{name}"
+        names[column] = name
+    return names
+
+
+def _check_size(sql: Dialect, plan: Plan, n_kept: int) -> None:
+    width = 2 * len(plan.features) + 9  # the results, with a ledger
+    if sql.carries_columns:
+        sums = len(plan.members) * (len(plan.features) // sql.terms_per_stage + 2)
+        width += sums + sum(feature.is_categorical for feature in plan.features)
+    room = sql.max_columns - width
+    if n_kept > room:
+        raise InputError(
+            f"{sql.engine} allows {sql.max_columns:,} columns, which leaves room to keep "
+            f"{room:,}, not {n_kept:,}; name the columns to keep"
+        )
+
+
+def _check_names(sql: Dialect, names: Sequence[str]) -> None:
+    seen: dict[str, str] = {}
+    for name in names:
+        if not name or "\0" in name:
+            raise InputError(f"{sql.engine} cannot have a column called {name!r}")
+        if (key := sql.column_key(name)) in seen:
+            raise InputError(
+                f"{sql.engine} cannot tell the columns {seen[key]!r:.80} and {name!r:.80} apart; "
+                "rename one and train again"
+            )
+        seen[key] = name
+
+
+def _qualified(sql: Dialect, name: str) -> str:
+    """Dots separate a catalog, a schema and a table."""
+    parts = name.split(".")
+    if not all(parts):
+        raise InputError(f"{name!r} is not the name of a table or view")
+    return ".".join(map(sql.identifier, parts))
+
+
+def _selection(lists: list[list[float]], alpha: float) -> dict[str, Any]:
+    """With alpha fixed, only each fold's k largest residuals can matter."""
+    k = rank(alpha, sum(map(len, lists)))
+    steps = [*drop_schedule(k, len(lists)), 1]
+    return {"k": k, "steps": steps, "lists": [values[:k] for values in lists]}
+
+
+def _first_split(
+    splits: Sequence[RegionSplit], region: int
+) -> tuple[RegionSplit | None, Sequence[RegionSplit]]:
+    """The next split that a row in `region` meets, and the splits after it."""
+    for index, split in enumerate(splits):
+        if split.left == region:
+            return split, splits[index + 1 :]
+    return None, []
+
+
+def _loose_spellings(feature: Feature) -> list[str]:
+    """Per level. One that names two levels is put in capitals, which no loosened text equals."""
+    spellings = {slot: text for text, slot in feature.loose_slots.items()}
+    return [spellings.get(slot, "AMBIGUOUS") for slot in range(len(feature.exact_slots))]

@@ -1,0 +1,131 @@
+"""Models that every scorer must reproduce."""
+
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import pandas as pd
+
+from calmport import Model
+from calmport.spec.additive import Additive, Condition, Curve, Split, Term
+from calmport.spec.calibration import Calibration, Fold
+from calmport.spec.features import Feature
+from tests.random_models import HOSTILE, random_model
+
+AWKWARD = [
+    *HOSTILE,
+    "a`b",
+    "a\r\nb",
+    "\u2028",
+    "\f",
+    "--",
+    "\\",
+    "%d",
+    ":x",
+    "?",
+    '"""',
+    "coding:7",
+]
+
+SHAPES = {
+    "bare": lambda: random_model(1, folds=0, depth=4),
+    "bare rate": lambda: random_model(2, "log", folds=0, n_features=1),
+    "adaptive median": lambda: random_model(3, folds=4, adaptive=True, aggregate="median"),
+    "exposure": lambda: random_model(
+        4, "log", adaptive=True, aggregate="mean", exposure="years", residuals=90
+    ),
+    "jackknife+": lambda: random_model(5, folds=19, residuals=1, n_features=2, aggregate="median"),
+    "sets": lambda: replace(random_model(6, "logit", residuals=40), classes=(False, True)),
+    "pooled sets": lambda: replace(
+        random_model(7, "logit", folds=2, pooled=True, aggregate="mean"), classes=(3, 7)
+    ),
+    "awkward text": lambda: replace(
+        random_model(8, "logit", folds=2, names=AWKWARD, words=[*AWKWARD, "${x}", ""], depth=1),
+        classes=("O'B */", '</script>\n\\"'),
+    ),
+}
+
+# Two small models for one program, and their predictions where f0 is 1.
+FIRST, SECOND = random_model(1, n_features=1), random_model(2, n_features=1, adaptive=True)
+BOTH = [model.predict_one({"f0": 1.0}) for model in (FIRST, SECOND)]
+
+
+def by_hand(features, terms, baseline=0.0, residuals=None, **settings):
+    """A model from curves. With residuals, it has two folds that both equal it."""
+    full = Additive(baseline, tuple(terms))
+    if residuals is not None:
+        folds = tuple(Fold(full, (np.array(residuals[i::2], float),)) for i in range(2))
+        settings["calibration"] = Calibration(0.1, "full", folds)
+    return Model(tuple(features), full, **settings)
+
+
+def curve(*scores):
+    return Curve(np.array(scores, float), np.ones(len(scores), np.intp))
+
+
+def term(cuts, root):
+    return Term(np.array(cuts, float), root)
+
+
+def edge_model():
+    """Each feature writes one decimal digit of the prediction, from the units up."""
+    features = [Feature(name) for name in ("one", "third", "date", "switch", "ruled")]
+    features += [Feature("letter", ("a", "b")), Feature("flag", (0.0, 1.0))]
+    rule = Condition(3, 1.0, missing_right=True)
+    terms = [
+        term([1.0], curve(1, 2, 3)),
+        term([0.30000000000000004], curve(10, 20, 30)),
+        term([20180131.5], curve(100, 200, 300)),
+        term([], curve(0, 0)),
+        term([], Split(rule, curve(1e3, 3e3), curve(2e3, 4e3))),
+        term([], curve(1e4, 2e4, 3e4, 4e4)),
+        term([], curve(1e5, 2e5, 3e5, 4e5)),
+    ]
+    return by_hand(features, terms, np.float64(0.0))
+
+
+ORDINARY = dict.fromkeys(["one", "third", "date", "switch", "ruled", "flag"], 0.0) | {"letter": "a"}
+EDGES = [
+    ({}, 111111),
+    ({"one": 1.0}, 111112),
+    ({"one": 0.9999999999999999}, 111111),
+    ({"one": 1.0000000000000002}, 111112),
+    ({"one": 4.0}, 111112),
+    ({"one": np.inf}, 111112),
+    ({"one": -np.inf}, 111111),
+    ({"one": None}, 111113),
+    ({"one": np.nan}, 111113),
+    ({"third": 0.3}, 111111),
+    ({"third": 0.30000000000000004}, 111121),
+    ({"date": 20180131.0}, 111111),
+    ({"date": 20180132.0}, 111211),
+    ({"switch": 0.9999999999999999}, 111111),
+    ({"switch": 1.0}, 112111),
+    ({"switch": None}, 112111),
+    ({"switch": np.nan, "ruled": None}, 114111),
+    ({"letter": " B"}, 121111),
+    ({"letter": None}, 131111),
+    ({"letter": "c"}, 141111),
+    ({"flag": 1.0}, 211111),
+    ({"flag": -0.0}, 111111),
+    ({"flag": None}, 311111),
+    ({"flag": 2.0}, 411111),
+]
+
+
+@cache
+def trained(kind):
+    """A fitted estimator, and rows for it."""
+    from calmport_trainer import CALMClassifier, CALMRegressor, CVPlusClassifier, CVPlusRegressor
+
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"hour": rng.integers(24, size=400), "load": rng.normal(size=400).round(1)})
+    X["day"] = rng.choice(["work", "rest"], size=400)
+    signal = np.where(X["day"] == "work", np.sin(X["hour"] / 3), -X["hour"] / 12) + X["load"]
+    X.loc[::17, "load"] = np.nan
+    y = signal + 0.3 * rng.normal(size=400)
+    if kind == "classifier":
+        estimator = CVPlusClassifier(CALMClassifier(random_state=0), cv=2, random_state=0)
+        return estimator.fit(X, np.where(y > 0, "yes", "no")), X
+    estimator = CVPlusRegressor(CALMRegressor(random_state=0), cv=2, random_state=0, adaptive=True)
+    return estimator.fit(X, y), X

@@ -1,0 +1,125 @@
+import json
+from dataclasses import replace
+from math import inf
+
+import pytest
+
+from calmport import InputError
+from calmport.spec.features import Feature
+from calmport_templates import generate
+from calmport_templates.toolchains import ToolchainError
+from tests.random_models import random_model
+from tests.templates.parity.cases import (
+    EDGES,
+    ORDINARY,
+    SHAPES,
+    by_hand,
+    curve,
+    edge_model,
+    term,
+    trained,
+)
+from tests.templates.parity.tools import (
+    ENGINES,
+    LANGUAGES,
+    SCORERS,
+    STRICT,
+    answers,
+    prove,
+)
+
+
+def bounds(answer):
+    return [float(each) for each in answer.get("interval") or (answer["lower"], answer["upper"])]
+
+
+@pytest.mark.parametrize("scorer", SCORERS)
+@pytest.mark.parametrize("shape", SHAPES)
+def test_every_shape_of_model(shape, scorer, tmp_path):
+    model = SHAPES[shape]()
+    options = {"alpha": 0.3} if scorer in ENGINES and model.calibration else {}
+    prove(model, scorer, tmp_path, **options)
+
+
+@pytest.mark.parametrize("scorer", SCORERS)
+@pytest.mark.parametrize("kind", ["regressor", "classifier"])
+def test_trained_models(kind, scorer, tmp_path):
+    estimator, X = trained(kind)
+    # The GNU dialect lets the compiler fuse a multiplication and an addition, where it can.
+    fusing = [*STRICT, "-std=gnu99", "-O2", "-march=native", "-ffp-contract=fast"]
+    prove(estimator.to_model(), scorer, tmp_path, X[:100].to_dict("records"), c_flags=fusing)
+
+
+@pytest.mark.parametrize("scorer", SCORERS)
+def test_edges_of_cuts_rules_and_levels(scorer):
+    results = answers(edge_model(), scorer, [{**ORDINARY, **change} for change, _ in EDGES])
+    assert [each["prediction"] for each in results] == [expected for _, expected in EDGES]
+    unseen = {index: each["unseen"] for index, each in enumerate(results) if each["unseen"]}
+    expected = {19: "letter", 23: "flag"}
+    assert unseen == (expected if scorer in ENGINES else {i: [x] for i, x in expected.items()})
+
+
+@pytest.mark.parametrize("scorer", SCORERS)
+@pytest.mark.parametrize(("n", "expected"), [(8, [-inf, inf]), (19, [-18, 18])])
+def test_bounds_from_few_residuals(scorer, n, expected):
+    model = by_hand([Feature("x")], [term([], curve(0, 0))], residuals=range(1, n + 1))
+    [answer] = answers(model, scorer, [{"x": 0.0}])
+    assert bounds(answer) == expected
+    json.dumps(answer, allow_nan=False)
+
+
+@pytest.mark.parametrize("scorer", SCORERS)
+def test_labels_and_probabilities(scorer):
+    model = by_hand([Feature("x")], [term([], curve(2, 0))], link="logit", classes=("no", "yes"))
+    [answer] = answers(model, scorer, [{"x": 0.0}])
+    assert answer["prediction"] == "yes"
+    if scorer in ENGINES:
+        assert answer["probability_yes"] == pytest.approx(0.8808, abs=5e-5)
+    else:
+        assert answer["probabilities"] == pytest.approx([0.1192, 0.8808], abs=5e-5)
+
+
+@pytest.mark.parametrize("scorer", LANGUAGES)
+def test_bad_rows_and_alphas_are_refused(scorer):
+    model = random_model(1, "log", n_features=2, exposure="years")
+    good = {"f0": 1.0, "f1": "a", "years": 1.0}
+    rows = [{**good, "f0": "1"}, {"f0": 1.0, "years": 1.0}, {"f0": 1.0, "f1": "a"}]
+    rows += [{**good, "years": each} for each in (-1.0, None, inf)]
+    *bad, last = answers(model, scorer, rows + [good] * 4, [0.1] * 6 + [0.0, 1.0, -1.0, 0.5])
+    assert bad == ["refused"] * 9
+    assert last["prediction"] == pytest.approx(model.predict_one(good))
+
+
+@pytest.mark.parametrize("scorer", ENGINES)
+@pytest.mark.parametrize("years", [-1.0, None, inf])
+def test_a_query_refuses_a_bad_exposure(scorer, years):
+    model = random_model(1, "log", n_features=1, exposure="years")
+    with pytest.raises(ToolchainError, match="the exposure must be from 0"):
+        answers(model, scorer, [{"f0": 1.0, "years": years}])
+
+
+@pytest.mark.parametrize("scorer", SCORERS)
+def test_1100_features(scorer):
+    features = [Feature(f"x{index}") for index in range(1100)]
+    model = by_hand(features, [term([index], curve(0, 1, 0)) for index in range(1100)])
+    row = dict.fromkeys(model.feature_names, 999.0)
+    if scorer in ENGINES:
+        with pytest.raises(InputError, match=r"limits the depth .* at most 400 features"):
+            generate(model, "sql", dialect=scorer)
+        model = by_hand(features[:400], model.full.terms[:400])
+    assert answers(model, scorer, [row])[0]["prediction"] == min(1000, len(model.features))
+
+
+@pytest.mark.parametrize("scorer", SCORERS)
+def test_100000_residuals(scorer):
+    residuals = [index / 7 for index in range(1, 100_001)]
+    model = by_hand([Feature("x")], [term([], curve(0, 0))], residuals=residuals)
+    assert bounds(answers(model, scorer, [{"x": 0.0}])[0]) == [-90_001 / 7, 90_001 / 7]
+
+
+@pytest.mark.parametrize("scorer", LANGUAGES)
+def test_text_longer_than_a_string_constant(scorer, tmp_path):
+    long = "😀" * 9999
+    model = random_model(0, folds=0, n_features=2, words=[long, "b"])
+    model = replace(model, training=replace(model.training, target=long))
+    prove(model, scorer, tmp_path)

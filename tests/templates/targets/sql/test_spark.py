@@ -1,0 +1,37 @@
+import pytest
+
+from calmport import InputError
+from calmport_templates import generate
+from calmport_templates.targets.sql import engines
+from calmport_templates.toolchains import ToolchainError
+from tests.random_models import random_model
+from tests.templates.parity.cases import EDGES, ORDINARY, SHAPES, edge_model, trained
+from tests.templates.parity.tools import answers, needing_tools, prove
+
+pytestmark = pytest.mark.filterwarnings("ignore:PySpark does not yet fully support pandas")
+
+
+@pytest.mark.parametrize("shape", ["adaptive median", "exposure", "pooled sets", "awkward text"])
+def test_every_shape_of_model(shape, tmp_path):
+    prove(SHAPES[shape](), "spark", tmp_path, alpha=0.3)
+
+
+def test_a_trained_model_as_a_view(tmp_path):
+    prove(trained("regressor")[0].to_model(), "spark", tmp_path, name="scored", keep=["id"])
+
+
+def test_edges_of_cuts_rules_and_levels():
+    results = answers(edge_model(), "spark", [{**ORDINARY, **change} for change, _ in EDGES])
+    assert [each["prediction"] for each in results] == [expected for _, expected in EDGES]
+
+
+def test_text_in_a_numeric_column_is_an_error():
+    query = generate(random_model(0, n_features=1), "sql", dialect="spark", table=engines.TABLE)
+    table = engines.Table({"f0": True}, [("many",)])
+    with pytest.raises(ToolchainError, match="f0 is numeric"), needing_tools():
+        engines.ENGINES["spark"](table, [query])
+
+
+def test_a_name_cannot_become_a_variable():
+    with pytest.raises(InputError, match="would expand the variable"):
+        generate(random_model(0, names=["${env:HOME}"]), "sql", dialect="spark")
