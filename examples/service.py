@@ -22,8 +22,7 @@ def create_app(model_path):
 
     @app.get("/model")
     def describe():
-        levels = {feature.name: feature.levels for feature in model.features}
-        inputs = [{"name": name, "levels": levels.get(name)} for name in model.input_names]
+        inputs = [{"name": column.name, "levels": column.levels} for column in model.inputs]
         return {"content_hash": model.content_hash, "inputs": inputs}
 
     @app.post("/score")

@@ -2,6 +2,7 @@
 
 import json
 import math
+from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
@@ -10,6 +11,8 @@ from calmport import Model
 from calmport.spec.additive import Additive, Condition, Curve, Split, Term
 from calmport.spec.calibration import Calibration, Fold, Scale
 from calmport.spec.features import Feature
+from calmport.spec.inputs import Input
+from calmport.spec.model import output_for
 from calmport.spec.training import Training
 
 HOSTILE = [
@@ -30,6 +33,15 @@ POINTS = np.array([-1e9, -2.5, -1, 0, 0.1, 0.30000000000000004, 1, 1.5, 2, 7, 20
 OBJECTIVES = {"identity": "squared_error", "logit": "log_loss", "log": "poisson"}
 
 
+def plain_feature(*fields, **named_fields):
+    """A feature with an input of its own, made from the fields of `Input`."""
+    return Feature.of(Input(*fields, **named_fields))
+
+
+def with_input(feature, **changes):
+    return replace(feature, input=replace(feature.input, **changes))
+
+
 def random_model(
     seed,
     link="identity",
@@ -43,14 +55,22 @@ def random_model(
     exposure=None,
     pooled=False,
     depth=2,
+    rereads=(),
 ):
-    """`folds=0` gives a bare model; `residuals` is the most that one fold has."""
+    """`folds=0` gives a bare model; `residuals` is the most that one fold has.
+
+    `rereads` has, for each further feature, the position of the feature whose input it shares.
+    """
     rng = np.random.default_rng(seed)
     names = names or [f"f{index}" for index in range(n_features)]
     kinds = [None, tuple(words), None, (0.0, 1.0, 2.5), None]
     features = tuple(
-        Feature(name, levels, bool(rng.integers(2)), None if levels else (-3.0, 8.0))
+        plain_feature(name, levels, bool(rng.integers(2)), None if levels else (-3.0, 8.0))
         for name, levels in zip(names, kinds * len(names), strict=False)
+    )
+    features += tuple(
+        Feature(f"{names[index]} & {count}", features[index].input)
+        for count, index in enumerate(rereads)
     )
 
     def condition(index):
@@ -88,9 +108,7 @@ def random_model(
     return Model(
         features,
         additive(with_rows=True),
-        link,
-        ("no", "yes") if link == "logit" else None,
-        exposure,
+        output_for(link, ("no", "yes") if link == "logit" else None, exposure),
         Calibration(0.1, aggregate, parts, pooled) if folds else None,
         Training(rows=100, objective=OBJECTIVES[link]),
     )
@@ -114,7 +132,7 @@ def random_rows(model, n, seed=0):
             ]
         return [*feature.levels, 99.0, None]
 
-    pools = {feature.name: choices(feature) for feature in model.features}
+    pools = {feature.input.name: choices(feature) for feature in model.features}
     if model.exposure:
         pools[model.exposure] = [0.0, 0.5, 1.0, 3.0]
     return [{name: pool[rng.integers(len(pool))] for name, pool in pools.items()} for _ in range(n)]
@@ -123,15 +141,19 @@ def random_rows(model, n, seed=0):
 class SlowScorer:
     """docs/format.md followed literally. It shares no code with the runtime."""
 
-    def __init__(self, model):
-        self.file = json.loads(model.to_json())
-        self.features = {feature["name"]: feature for feature in self.file["features"]}
+    def __init__(self, model, text=None):
+        self.file = json.loads(text, parse_int=float) if text else json.loads(model.to_json())
+        inputs = {each["name"]: each for each in self.file["inputs"]}
+        self.inputs = {each["name"]: inputs[each["input"]] for each in self.file["features"]}
+        self.is_rate = self.file["output"]["kind"] == "rate"
+        self.exposures = [name for name, each in inputs.items() if each["role"] == "exposure"]
 
-    def match(self, name, value):
-        """The value, a level, "missing" or "unseen", as a tagged pair."""
+    def match(self, feature, row):
+        """The feature's value, a level, "missing" or "unseen", as a tagged pair."""
+        value = row[self.inputs[feature]["name"]]
         if value is None or value != value:
             return "missing", None
-        levels = self.features[name].get("levels")
+        levels = self.inputs[feature].get("levels")
         if levels is None or value in levels:
             return "ok", value
         if isinstance(value, str):
@@ -149,7 +171,7 @@ class SlowScorer:
             node = term["regions"]
             while "if" in node:
                 test = node["if"]
-                status, value = self.match(test["feature"], row[test["feature"]])
+                status, value = self.match(test["feature"], row)
                 if status != "ok":
                     holds = test[status]
                 else:
@@ -157,13 +179,13 @@ class SlowScorer:
                         value in test["one_of"] if "one_of" in test else value >= test["at_least"]
                     )
                 node = node["then" if holds else "else"]
-            status, value = self.match(term["feature"], row[term["feature"]])
+            status, value = self.match(term["feature"], row)
             if status != "ok":
                 yield node[status]
             elif "cuts" in term:
                 yield node["scores"][sum(cut <= value for cut in term["cuts"])]
             else:
-                yield node["scores"][self.features[term["feature"]]["levels"].index(value)]
+                yield node["scores"][self.inputs[term["feature"]]["levels"].index(value)]
 
     def total(self, model, row):
         total = model["baseline"]
@@ -184,15 +206,15 @@ class SlowScorer:
         lows, highs = [], []
         for fold in self.file["calibration"]["folds"]:
             centre, scale = self.total(fold["model"], row), 1.0
-            if self.file["link"] == "log":
-                centre = float(np.exp(centre)) * row.get(self.file.get("exposure"), 1.0)
+            if self.is_rate:
+                centre = float(np.exp(centre)) * math.prod(row[name] for name in self.exposures)
             if "scale" in fold:
                 scale = max(fold["scale"]["floor"], self.total(fold["scale"]["model"], row))
             lows += [centre - scale * residual for residual in fold["residuals"]]
             highs += [centre + scale * residual for residual in fold["residuals"]]
         k = math.floor(Fraction(str(alpha)) * (len(lows) + 1))
         lower, upper = (sorted(lows)[k - 1], sorted(highs)[-k]) if k else (-math.inf, math.inf)
-        return [max(lower, 0.0) if self.file["link"] == "log" else lower, upper]
+        return [max(lower, 0.0) if self.is_rate else lower, upper]
 
     def plausible(self, row, alpha):
         calibration, kept = self.file["calibration"], []

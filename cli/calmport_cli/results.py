@@ -33,7 +33,7 @@ class Results:
     def _reasons(self, inputs: pa.Table, batch: Batch) -> Columns:
         model, rows = self.model, np.arange(len(batch))
         names = pa.array(model.feature_names)
-        values = [plain(inputs[name]) for name in model.feature_names]
+        values = [plain(inputs[feature.input.name]) for feature in model.features]
         rules = pa.array([rule for rules in model.rules for rule in rules], pa.string())
         first_rules = np.cumsum([0, *map(len, model.rules)])
         regions, contributions = model.regions(batch), model.contributions(batch)

@@ -1,8 +1,7 @@
-"""Numbers and names as a person reads them."""
+"""Numbers, names and tables as a person reads them."""
 
 import unicodedata
 from collections.abc import Iterable, Sequence
-from decimal import Decimal
 from math import floor, inf, isfinite, log10
 
 SIGNIFICANT_DIGITS = 4
@@ -61,6 +60,8 @@ def percent(share: float) -> str:
 
 def confidence(alpha: float) -> str:
     """1 - alpha with just the digits that were typed: "90%", "97.5%"."""
+    from decimal import Decimal  # slow to import, and scoring does not need it
+
     return f"{(100 - 100 * Decimal(repr(float(alpha)))).normalize():f}%"
 
 
@@ -97,6 +98,22 @@ def columns(text: str) -> int:
     """Width on a terminal: two for an East Asian character, none for a combining accent."""
     wide = sum(unicodedata.east_asian_width(character) in "WF" for character in text)
     return len(text) + wide - sum(unicodedata.combining(character) > 0 for character in text)
+
+
+def aligned(rows: Sequence[Sequence[str]], sides: str, indent: str = "") -> list[str]:
+    """A table as lines. `sides` has "<" or ">" for each column. A row of one cell is a heading."""
+    table = [row for row in rows if len(row) > 1]
+    widths = [max(map(columns, column)) for column in zip(*table, strict=True)]
+
+    def padded(cell: str, width: int, side: str) -> str:
+        space = " " * (width - columns(cell))
+        return cell + space if side == "<" else space + cell
+
+    def line(row: Sequence[str]) -> str:
+        cells = map(padded, row, widths, sides, strict=True) if len(row) > 1 else row
+        return (indent + "  ".join(cells)).rstrip()
+
+    return list(map(line, rows))
 
 
 def _escaped(character: str) -> str:

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import calmport
+from calmport.spec.classification import TwoClasses
 from tests.cli.sample import NAMES, RECORDS, ROWS, as_csv, refusal, sample_model, succeed, write
 
 pytestmark = pytest.mark.filterwarnings("ignore::calmport.UnfamiliarValueWarning")
@@ -52,7 +53,7 @@ def test_by_any_column(model):
     ],
 )
 def test_class_labels_as_files_spell_them(model, classes, cells):
-    model = replace(sample_model(link="logit"), classes=classes)
+    model = replace(sample_model(link="logit"), output=TwoClasses(classes))
     model.save("model.json")
     label(y=[*cells * 3, ""])
     expected = calmport.evaluate(model, RECORDS[:6], classes * 3)

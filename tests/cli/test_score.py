@@ -25,7 +25,7 @@ from tests.cli.sample import (
     succeed,
     write,
 )
-from tests.random_models import HOSTILE, SlowScorer, random_model, random_rows
+from tests.random_models import HOSTILE, SlowScorer, random_model, random_rows, with_input
 
 pytestmark = pytest.mark.filterwarnings("ignore::calmport.UnfamiliarValueWarning")
 WORDS = ("a", "spring", "007", "NA")
@@ -200,7 +200,7 @@ def test_one_column_keeps_its_missing_rows(model):
 
 def test_unfamiliar_values_are_counted_over_all_blocks(model, monkeypatch):
     monkeypatch.setattr(decoding, "PIECE_BYTES", 128)
-    features = tuple(replace(feature, had_missing=False) for feature in model.features)
+    features = tuple(with_input(feature, had_missing=False) for feature in model.features)
     replace(model, features=features).save("model.json")
     write("data.csv", as_csv([[1.0, "Oslo", None, 0.0, 1.0], ROWS[0]] * 30))
     unseen, missing = sorted(succeed(*SCORE).stderr.splitlines())

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import calmport
+from calmport.format.migration import migrate
 from tests.templates.parity.tools import prove
 
 STORED = sorted(Path(__file__).parent.glob("v*/*.cases.json"))
@@ -28,9 +29,9 @@ def stored(request):
     return calmport.load(path), json.loads(request.param.read_bytes()), path
 
 
-def test_every_version_has_files():
-    versions = {f"v{version}" for version in range(1, calmport.FORMAT_VERSION + 1)}
-    assert {path.parent.name for path in STORED} == versions
+def test_every_frozen_version_has_files():
+    frozen = range(1, calmport.FORMAT_VERSION)  # the current version may still gain fields
+    assert {path.parent.name for path in STORED} >= {f"v{version}" for version in frozen}
 
 
 def test_outputs_are_the_stored_ones(stored):
@@ -47,7 +48,7 @@ def test_outputs_are_the_stored_ones(stored):
 
 def test_nothing_is_lost_on_loading(stored):
     model, _, path = stored
-    assert json.loads(model.to_json()) == json.loads(path.read_bytes())
+    assert json.loads(model.to_json()) == migrate(json.loads(path.read_bytes()))
 
 
 def test_a_generated_scorer_agrees(stored, tmp_path):

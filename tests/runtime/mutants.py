@@ -8,21 +8,37 @@ from dataclasses import replace
 
 import calmport
 from calmport.format.hashing import content_hash
-from calmport.spec.features import Display
+from calmport.spec.inputs import Display
 from calmport.spec.training import Chain, Comparison, Decision, Training
-from tests.random_models import SlowScorer, random_model, random_rows
+from tests.random_models import SlowScorer, random_model, random_rows, with_input
 
 VALUES = [None, True, False, 0, -0.0, 1, -1, 2, 0.5, 1.5, 499.0, 5e-324, 1e100, -1e100, 1e101]
 VALUES += [1.7976931348623157e308, -1.7976931348623157e308, 2**53 + 1, 10**400, math.nan, math.inf]
-VALUES += ["", " ", "a", "A", "f0", "f1", "f3", "\0", "\ud800", "log", "logit", "identity"]
-VALUES += ["median", "mean", "tweedie", "gamma", "categorical", "numeric", [], {}, [[]], [0, 1]]
+VALUES += ["", " ", "a", "A", "f0", "f1", "f3", "\0", "\ud800", "rate", "two_classes", "amount"]
+VALUES += [
+    "median",
+    "mean",
+    "tweedie",
+    "gamma",
+    "level",
+    "number",
+    "exposure",
+    [],
+    {},
+    [[]],
+    [0, 1],
+]
 
 
 def with_every_record(model):
     """The same model with all the optional fields that scoring ignores."""
     first, second, *rest = model.features
     labels = tuple(map(str.upper, second.levels))
-    features = (replace(first, display=Display(1.0, 2.0)), replace(second, labels=labels), *rest)
+    features = (
+        with_input(first, display=Display(1.0, 2.0)),
+        with_input(second, labels=labels),
+        *rest,
+    )
     chain = Chain("teacher", 0.5, 0.75, (Decision("f0", ("f1",), 2, 0.25, True, "gain"),))
     training = Training(
         "claims",
@@ -59,7 +75,7 @@ def places(value):
 
 
 def rehashed(document):
-    with contextlib.suppress(OverflowError, UnicodeEncodeError):  # such a file is refused anyway
+    with contextlib.suppress(OverflowError, UnicodeEncodeError, TypeError):  # refused anyway
         document["content_hash"] = content_hash(document)
     return json.dumps(document)
 
@@ -94,8 +110,7 @@ def refused_or_sound(text):
         model = calmport.loads(text)
     except calmport.ModelFileError:
         return None
-    slow, rows = SlowScorer(model), random_rows(model, 3)
-    slow.file = json.loads(text, parse_int=float)
+    slow, rows = SlowScorer(model, text), random_rows(model, 3)
     with warnings.catch_warnings():
         warnings.simplefilter("error")
         warnings.simplefilter("ignore", calmport.UnfamiliarValueWarning)

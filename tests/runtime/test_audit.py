@@ -14,9 +14,8 @@ from calmport import Model
 from calmport.analysis import audit_search
 from calmport.spec.additive import Additive, Condition, Curve, Split, Term, map_curves
 from calmport.spec.calibration import Calibration, Fold
-from calmport.spec.features import Feature
 from calmport.spec.training import Training
-from tests.random_models import POINTS, random_model
+from tests.random_models import POINTS, plain_feature, random_model
 
 pytestmark = pytest.mark.filterwarnings("ignore::calmport.UnfamiliarValueWarning")
 
@@ -117,7 +116,7 @@ def curve(*scores):
 
 def debt_model(jump, unseen=0.0):
     """Debt's own curve rises by 1 at 10, where it also switches the region of `kind`."""
-    features = (Feature("debt", span=(0.0, 20.0)), Feature("kind", ("a", "b")))
+    features = (plain_feature("debt", span=(0.0, 20.0)), plain_feature("kind", ("a", "b")))
     kind = Split(Condition(0, 10.0), curve(0, 0, 0, 0), curve(0, jump, 0, unseen))
     terms = (Term(np.array([10.0]), curve(0, 1, -50)), Term(np.empty(0), kind))
     return Model(
@@ -143,7 +142,7 @@ def test_a_fall_that_needs_an_unseen_level_is_found():
 
 def test_a_median_too_large_to_enumerate_is_unproven():
     """One fold of three falls, but far below the others, so no row shows it."""
-    features = tuple(Feature(f"x{index}") for index in range(30))
+    features = tuple(plain_feature(f"x{index}") for index in range(30))
     rest = (Term(np.array([0.0]), curve(0, 1e-3, 0)),) * 29
 
     def member(baseline, step):
@@ -164,7 +163,7 @@ def test_a_search_that_runs_out_falls_back_on_trying_rows(monkeypatch):
 
 @pytest.mark.parametrize("cut", [-1.7976931348623157e308, -1e300, 5e-324, 1.7976931348623157e308])
 def test_evidence_beside_extreme_cuts(cut):
-    model = Model((Feature("x"),), Additive(0.0, (Term(np.array([cut]), curve(0, 1, 0)),)))
+    model = Model((plain_feature("x"),), Additive(0.0, (Term(np.array([cut]), curve(0, 1, 0)),)))
     audit = calmport.audit(model)
     check_evidence(model, audit["x"])
     json.dumps(audit.to_dict(), allow_nan=False)
@@ -172,11 +171,11 @@ def test_evidence_beside_extreme_cuts(cut):
 
 def test_evidence_for_a_flag_uses_whole_numbers():
     term = Term(np.array([1.0]), curve(0, 1, 0))
-    model = Model((Feature("flag", span=(0.0, 1.0)),), Additive(0.0, (term,)))
+    model = Model((plain_feature("flag", span=(0.0, 1.0)),), Additive(0.0, (term,)))
     assert calmport.audit(model)["flag"].rise.rows == ({"flag": 0}, {"flag": 1})
 
 
 def test_printed_evidence_names_levels_by_their_labels():
-    features = (Feature("x"), Feature("new", (0.0, 1.0), labels=("false", "true")))
+    features = (plain_feature("x"), plain_feature("new", (0.0, 1.0), labels=("false", "true")))
     terms = (Term(np.array([1.0, 2.0]), curve(0, 1, 0, 0)), Term(np.empty(0), curve(0, 0, 0, 0)))
     assert "with new = false" in str(calmport.audit(Model(features, Additive(0.0, terms))))

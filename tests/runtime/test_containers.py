@@ -16,8 +16,7 @@ import pytest
 
 from calmport import InputError, Model, UnfamiliarValueWarning
 from calmport.spec.additive import Additive, Curve, Term
-from calmport.spec.features import Feature
-from tests.random_models import SlowScorer, random_model, random_rows
+from tests.random_models import SlowScorer, plain_feature, random_model, random_rows
 
 pytestmark = pytest.mark.filterwarnings("ignore::calmport.UnfamiliarValueWarning")
 
@@ -91,7 +90,7 @@ def test_every_container(name):
 def slot_model(levels=None, cuts=(0.5, 1.0, 2.5)):
     """A model of one feature that predicts the number of the slot."""
     term = Term(np.array([] if levels else cuts), Curve(np.arange(len(levels or cuts) + 2.0)))
-    return Model((Feature("x", levels),), Additive(0.0, (term,)))
+    return Model((plain_feature("x", levels),), Additive(0.0, (term,)))
 
 
 def pandas_as(*dtypes):

@@ -19,9 +19,15 @@ import calmport
 from calmport import InputError, Model
 from calmport.spec.additive import Additive, Condition, Curve, Split, Term
 from calmport.spec.calibration import Calibration, Fold
-from calmport.spec.features import Feature
-from calmport.tables.grid import Grid
-from tests.random_models import HOSTILE, SlowScorer, random_model, random_rows
+from calmport.spec.classification import TwoClasses
+from calmport.spec.grid import Grid
+from tests.random_models import (
+    HOSTILE,
+    SlowScorer,
+    plain_feature,
+    random_model,
+    random_rows,
+)
 
 pytestmark = pytest.mark.filterwarnings("ignore::calmport.UnfamiliarValueWarning")
 
@@ -41,7 +47,7 @@ def stepped(cut):
         Term(np.array([cut]), curve(1, 2, 3)),
         Term(np.empty(0), Split(rule, curve(20, 0), curve(10, 0))),
     )
-    return through_a_file((Feature("x"), Feature("z")), terms)
+    return through_a_file((plain_feature("x"), plain_feature("z")), terms)
 
 
 def everywhere(model, row):
@@ -57,7 +63,7 @@ def calibrated(*residuals):
     flat = Additive(0.0, (Term(np.empty(0), Curve(np.zeros(2))),))
     folds = tuple(Fold(flat, (np.array(each, dtype=float),)) for each in residuals)
     terms = (Term(np.empty(0), curve(0, 0)),)
-    return through_a_file((Feature("x"),), terms, calibration=Calibration(0.1, "full", folds))
+    return through_a_file((plain_feature("x"),), terms, calibration=Calibration(0.1, "full", folds))
 
 
 @pytest.mark.parametrize(
@@ -91,7 +97,7 @@ def test_binning_counts_the_cuts_at_or_below(cuts, values):
 
 def test_levels():
     terms = (Term(np.empty(0), curve(1, 2, 3, 4, 5)),)
-    model = through_a_file((Feature("x", ("ab", "cd", "CD")),), terms)
+    model = through_a_file((plain_feature("x", ("ab", "cd", "CD")),), terms)
     expected = {"ab": 1, " AB ": 1, "CD": 3, "Cd": 5, "\tab": 5, "": 5, "c": 5, None: 4}
     assert {value: everywhere(model, {"x": value}) for value in expected} == expected
     statuses = [model.ledger({"x": value}).lines[0].status for value in ("ab", "c", None)]
@@ -100,7 +106,9 @@ def test_levels():
 
 @pytest.mark.parametrize("one", [1, 1.0, True, np.int8(1), np.True_])
 def test_numeric_levels_match_by_value(one):
-    model = through_a_file((Feature("x", (0.0, 1.0)),), (Term(np.empty(0), curve(1, 2, 3, 4)),))
+    model = through_a_file(
+        (plain_feature("x", (0.0, 1.0)),), (Term(np.empty(0), curve(1, 2, 3, 4)),)
+    )
     assert everywhere(model, {"x": one}) == 2
     assert model.ledger({"x": one}).lines[0].status == "ok"
 
@@ -108,7 +116,7 @@ def test_numeric_levels_match_by_value(one):
 def test_a_flat_feature_that_only_chooses_a_region_is_still_read():
     full = stepped(1.0).full
     terms = (Term(np.empty(0), curve(0, 0)), full.terms[1])
-    model = through_a_file((Feature("x"), Feature("z")), terms)
+    model = through_a_file((plain_feature("x"), plain_feature("z")), terms)
     assert [everywhere(model, {"x": x, "z": 0}) for x in (0, 1)] == [20, 10]
     for score in (model.predict_one, model.ledger, lambda row: model.predict([row])):
         with pytest.raises(InputError, match="lacks column 'x'"):
@@ -138,7 +146,7 @@ def test_1100_features():
 
 def test_class_labels_and_probabilities():
     terms = (Term(np.array([0.0]), curve(-2, 0, 0)),)
-    model = through_a_file((Feature("x"),), terms, 2.0, link="logit", classes=("no", "yes"))
+    model = through_a_file((plain_feature("x"),), terms, 2.0, output=TwoClasses(("no", "yes")))
     assert [everywhere(model, {"x": x}) for x in (1, -1)] == [
         "yes",
         "no",

@@ -10,7 +10,8 @@ from scipy.stats import binomtest
 from sklearn import metrics
 
 import calmport
-from calmport.analysis.evaluation import wilson_interval
+from calmport.analysis.metrics import wilson_interval
+from calmport.spec.classification import TwoClasses
 from tests.random_models import random_model, random_rows
 
 pytestmark = pytest.mark.filterwarnings("ignore::calmport.UnfamiliarValueWarning")
@@ -78,7 +79,7 @@ def test_labels_that_are_not_text(classes):
     model = random_model(2, "logit")
     frame = labelled(model)
     y = np.array(classes)[(frame.y == "yes").to_numpy(dtype=int)]
-    result = calmport.evaluate(replace(model, classes=classes), frame, y)
+    result = calmport.evaluate(replace(model, output=TwoClasses(classes)), frame, y)
     assert result.overall == calmport.evaluate(model, frame, "y").overall
 
 

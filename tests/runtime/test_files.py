@@ -24,6 +24,7 @@ from tests.runtime.mutants import ORIGINALS, mutant, refused_or_sound, rehashed
 SCHEMA = json.loads(files("calmport.format").joinpath("model.schema.json").read_bytes())
 VALIDATOR = jsonschema.Draft202012Validator(SCHEMA)
 BARE, ADAPTIVE, CLASSIFIER, TWEEDIE = ORIGINALS
+SHARED_INPUT = random_model(4, n_features=2, rereads=[0]).to_json()
 REMOVE = object()
 
 
@@ -56,7 +57,25 @@ def test_saved_files_fit_the_schema_and_read_back_the_same(seed, link, folds):
     assert calmport.loads(text).to_json() == text
 
 
-@pytest.mark.parametrize("text", ORIGINALS, ids=range(len(ORIGINALS)))
+def as_hashed(document):
+    """The steps of docs/format.md, under "The content hash"."""
+    if any(feature["name"] != feature["input"] for feature in document["features"]):
+        return document
+    older = document | {"format_version": 1.0, "features": []}
+    output = older.pop("output")
+    older["link"] = {"amount": "identity", "rate": "log", "two_classes": "logit"}[
+        output.pop("kind")
+    ]
+    for each in map(dict, older.pop("inputs")):
+        each["kind"] = {"number": "numeric", "level": "categorical"}[each.pop("type")]
+        if each.pop("role") == "exposure":
+            older["exposure"] = each["name"]
+        else:
+            older["features"].append(each)
+    return older | output
+
+
+@pytest.mark.parametrize("text", [*ORIGINALS, SHARED_INPUT], ids=range(len(ORIGINALS) + 1))
 def test_the_hash_is_as_documented_and_survives_reformatting(text):
     def encoded(value):
         if isinstance(value, bool):
@@ -76,7 +95,7 @@ def test_the_hash_is_as_documented_and_survives_reformatting(text):
     VALIDATOR.validate(document)
     reformatted = json.dumps(document, sort_keys=True, indent="\t").replace("\n", "\r\n")
     stored = document.pop("content_hash")
-    assert hashlib.sha256(encoded(document)).hexdigest() == stored
+    assert hashlib.sha256(encoded(as_hashed(document))).hexdigest() == stored
     for encoding in ("utf-8", "utf-8-sig", "utf-16"):
         assert calmport.loads(reformatted.encode(encoding)).to_json() == text
     assert calmport.loads("\ufeff" + text).content_hash == stored
@@ -102,23 +121,22 @@ def rule(**condition):
 
 # Faults of shape, which the schema has to refuse as well.
 MISSHAPEN = {
-    r"format_version: the file has version 999, .* up to version 1": edited(
+    r"format_version: the file has version 999, .* up to version 2": edited(
         BARE, "format_version", 999
     ),
     r"format_version: must be .*, not True": edited(BARE, "format_version", True),
     r"not a calmport model": "[]",
     r"the file: has a field that does not belong here: 'code'": edited(BARE, "code", "print()"),
-    r"the file: lacks the field 'classes'": edited(CLASSIFIER, "classes", REMOVE),
-    r"classes: needs the logit link": edited(BARE, "classes", [0, 1]),
-    r"classes: the class 'a' is repeated": edited(CLASSIFIER, "classes", ["a", "a"]),
-    r"classes\[1\]: must be text": edited(CLASSIFIER, "classes", ["a", 1]),
-    r"exposure: needs the log link": edited(BARE, "exposure", "years"),
-    r"link: must be one of": edited(BARE, "link", "probit"),
+    r"output: lacks the field 'classes'": edited(CLASSIFIER, "output/classes", REMOVE),
+    r"output: has a field .* 'classes'": edited(BARE, "output/classes", [0, 1]),
+    r"output.classes: the class 'a' is repeated": edited(CLASSIFIER, "output/classes", ["a", "a"]),
+    r"output.classes\[1\]: must be text": edited(CLASSIFIER, "output/classes", ["a", 1]),
+    r"inputs\[2\]: is read by no feature": edited(TWEEDIE, "output/kind", "amount"),
+    r"inputs\[2\].type: must be one of number": edited(TWEEDIE, "inputs/2/type", "level"),
+    r"output.kind: must be one of": edited(BARE, "output/kind", "probit"),
     r"features: must have at least 1": edited(BARE, "features", []),
     r"features\[0\].name: must be valid Unicode": edited(BARE, "features/0/name", "a\0"),
-    r"features\[1\].levels: the level 'a' is repeated": edited(
-        ADAPTIVE, "features/1/levels/1", "a"
-    ),
+    r"inputs\[1\].levels: the level 'a' is repeated": edited(ADAPTIVE, "inputs/1/levels/1", "a"),
     r"model.baseline: must be a finite number": edited(BARE, "model/baseline", 1e101),
     r"model.terms\[0\].cuts\[1\]: must be a finite": edited(BARE, "model/terms/0/cuts/1", "1"),
     r"regions.rows.counts\[0\]: must be a whole": edited(
@@ -138,7 +156,7 @@ INCONSISTENT = {
     r"not valid JSON": BARE[:-9],
     r"not valid JSON: .*line 1": "",
     r"not valid JSON: .*decode": b"\x80\x04\x95 a pickle",
-    r"the key 'link' is repeated": BARE.replace('"link"', '"link": "log", "link"'),
+    r"the key 'kind' is repeated": BARE.replace('"kind"', '"kind": "rate", "kind"'),
     r"model.baseline: .* not nan": edited(BARE, "model/baseline", float("nan")),
     r"features\[0\].name: must be valid": edited(BARE, "features/0/name", "\ud800"),
     r"features: the name 'f0' is repeated": edited(ADAPTIVE, "features/1/name", "f0"),
@@ -154,7 +172,10 @@ INCONSISTENT = {
     r"residuals\[1\]: must not be below": edited(TWEEDIE, "calibration/folds/0/residuals", [2, 1]),
     r"folds\[1\]: lacks the field 'scale'": edited(ADAPTIVE, "calibration/folds/1/scale", REMOVE),
     r"model: under a log link": edited(TWEEDIE, "model/baseline", 501),
-    r"exposure: .* must not be a feature": edited(TWEEDIE, "exposure", "f0"),
+    r"inputs: the name 'f0' is repeated": edited(TWEEDIE, "inputs/2/name", "f0"),
+    r"features\[0\].input: must be the name of an": edited(TWEEDIE, "features/0/input", "years"),
+    r"inputs\[1\]: is read by no feature": edited(TWEEDIE, "features/1/input", "f0"),
+    r"inputs: must be in the order": edited(TWEEDIE, "inputs", json.loads(TWEEDIE)["inputs"][::-1]),
     r"training.variance_power: must be between": edited(TWEEDIE, "training/variance_power", 2),
     r"training.objective: must be one of": edited(BARE, "training/objective", "gamma"),
     r"monotone\[0\].feature: must be the name": edited(TWEEDIE, "training/monotone/0/feature", ""),

@@ -26,7 +26,7 @@ FLAT = {"scores": [0], "missing": 0}
 
 
 def numeric(name):
-    return {"name": name, "kind": "numeric", "had_missing": False}
+    return {"name": name, "type": "number", "role": "feature", "had_missing": False}
 
 
 def additive(cuts=(), depth=0, rows=False):
@@ -41,7 +41,9 @@ def additive(cuts=(), depth=0, rows=False):
 
 
 def document(folds=(), **changes):
-    fields = {"features": [numeric("a"), numeric("b")], "model": additive(rows=True)}
+    features = [{"name": name, "input": name} for name in "ab"]
+    fields = {"inputs": [numeric("a"), numeric("b")], "features": features}
+    fields["model"] = additive(rows=True)
     if folds:
         folds = [{"model": model, "residuals": [1]} for model in folds]
         fields["calibration"] = {"alpha": 0.1, "aggregate": "full", "folds": folds}
@@ -49,7 +51,7 @@ def document(folds=(), **changes):
 
 
 def levels(count):
-    return [numeric("a") | {"kind": "categorical", "levels": list(map(str, range(count)))}]
+    return [numeric("a") | {"type": "level", "levels": list(map(str, range(count)))}]
 
 
 FILES = {
@@ -57,11 +59,11 @@ FILES = {
     "too many lists and objects": lambda: f"[{'[],' * limits.MAX_BRACKETS}0]",
     "nested too deeply to be a model": lambda: "[" * 1_000_000,
     "features: has 10,001 items": lambda: document(
-        features=[numeric(str(index)) for index in range(limits.MAX_FEATURES + 1)]
+        features=[{"name": str(index), "input": "a"} for index in range(limits.MAX_FEATURES + 1)]
     ),
-    "levels: has 100,001 items": lambda: document(features=levels(limits.MAX_LEVELS + 1)),
+    "levels: has 100,001 items": lambda: document(inputs=levels(limits.MAX_LEVELS + 1)),
     "name: has 10,001 characters": lambda: document(
-        features=[numeric("a" * (limits.MAX_TEXT_LENGTH + 1))]
+        inputs=[numeric("a" * (limits.MAX_TEXT_LENGTH + 1))]
     ),
     "cuts: has 10,001 items": lambda: document(
         model=additive(range(limits.MAX_CUTS + 1), rows=True)

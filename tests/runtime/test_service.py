@@ -49,7 +49,7 @@ def test_scores_are_exact(call):
     assert [list(result.values()) for result in reply["results"]] == [
         [slow.score(row), *slow.interval(row, 0.2)] for row in ROWS
     ]
-    unseen = sum(slow.match(HOSTILE[1], row[HOSTILE[1]])[0] == "unseen" for row in ROWS)
+    unseen = sum(slow.match(HOSTILE[1], row)[0] == "unseen" for row in ROWS)
     assert {"feature": HOSTILE[1], "kind": "unseen", "rows": unseen} in reply["unfamiliar"]
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from calmport import InputError, score_spark
+from calmport.spec.classification import TwoClasses
 from calmport_templates.targets.sql import servers
 from tests.random_models import HOSTILE, SlowScorer, random_model, random_rows
 from tests.templates.parity.tools import needing_tools
@@ -70,7 +71,7 @@ def test_intervals_and_ledger(spark):
 
 @pytest.mark.parametrize(("classes", "second"), [(("no", "yes"), "yes"), ((False, True), "true")])
 def test_sets(spark, classes, second):
-    model = replace(random_model(2, "logit", residuals=40), classes=classes)
+    model = replace(random_model(2, "logit", residuals=40), output=TwoClasses(classes))
     rows = random_rows(model, 30)
     scored = score_spark(model, frame_of(spark, model, rows), prefix="my_")
     assert scored.columns[-4:-1] == ["my_prediction", f"my_probability_{second}", "my_set"]

@@ -7,8 +7,9 @@ import numpy as np
 from calmport import Model
 from calmport.spec.additive import Additive, Condition, Curve, Split, Term, map_curves
 from calmport.spec.calibration import Calibration, Fold
-from calmport.spec.features import Display, Feature
+from calmport.spec.inputs import Display
 from calmport.spec.training import Chain, Comparison, Decision, Training
+from tests.random_models import plain_feature, with_input
 
 ROW = {"hour": 8.0, "day": "rest", "temp": 25.0}  # 100 - 20 - 6 + 3 = 77
 
@@ -24,9 +25,9 @@ def shop():
     Temperature has no rows from 10 to 20, and a second curve from noon.
     """
     features = (
-        Feature("hour", span=(0.0, 24.0)),
-        Feature("day", ("work", "rest", "feast")),
-        Feature("temp", had_missing=True, span=(0.0, 30.0)),
+        plain_feature("hour", span=(0.0, 24.0)),
+        plain_feature("day", ("work", "rest", "feast")),
+        plain_feature("temp", had_missing=True, span=(0.0, 30.0)),
     )
     hour = Split(
         Condition(1, levels=frozenset({1, 2})),
@@ -63,7 +64,7 @@ def shop():
 def scaled_shop():
     """Hours shown as 2 * hour + 1, and sales as 10 * sales + 5."""
     model = shop()
-    features = (replace(model.features[0], display=Display(1.0, 2.0)), *model.features[1:])
+    features = (with_input(model.features[0], display=Display(1.0, 2.0)), *model.features[1:])
     training = replace(model.training, display=Display(5.0, 10.0))
     return replace(model, features=features, training=training)
 
@@ -77,4 +78,4 @@ def single(feature, cuts, scores, rows):
 def many_levels(count=200):
     names = tuple(f"district number {number}" for number in range(count))
     scores = [*np.sin(np.arange(count)), 0, 0]
-    return single(Feature("district", names), [], scores, [1] * count + [0, 0])
+    return single(plain_feature("district", names), [], scores, [1] * count + [0, 0])

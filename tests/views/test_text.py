@@ -8,10 +8,11 @@ import pytest
 
 from calmport import InputError
 from calmport.formatting import columns
-from calmport.spec.features import Feature
+from calmport.spec.classification import TwoClasses
+from calmport.spec.regression import Rate
 from calmport.spec.training import Comparison, Training
 from calmport.views import text
-from tests.random_models import HOSTILE, random_model, random_rows
+from tests.random_models import HOSTILE, plain_feature, random_model, random_rows
 from tests.views.shop import ROW, shop, single
 
 
@@ -66,7 +67,7 @@ def test_missing_and_unseen_values_and_unbounded_intervals_are_marked():
     [(5.0, 1e-15, "5.000"), (1e5, 0.25, "100,000.2500"), (0.0, 2e-12, "2.000e-12")],
 )
 def test_digits_follow_the_contributions_but_not_rounding_noise(baseline, move, expected):
-    model = single(Feature("x"), [], [move, 0], [9, 0])
+    model = single(plain_feature("x"), [], [move, 0], [9, 0])
     model = replace(model, full=replace(model.full, baseline=baseline))
     assert lines_of(str(model.ledger({"x": 1})))["predicted y"] == [expected]
 
@@ -82,8 +83,8 @@ def test_the_median_of_the_folds_adds_a_line():
 
 
 def test_a_classifier_goes_from_log_odds_to_the_probability_of_a_named_class():
-    model = single(Feature("x"), [], [2, 0], [9, 0])
-    model = replace(model, link="logit", classes=("no", "yes"), training=Training("default"))
+    model = single(plain_feature("x"), [], [2, 0], [9, 0])
+    model = replace(model, output=TwoClasses(("no", "yes")), training=Training("default"))
     lines = lines_of(str(model.ledger({"x": 1})))
     assert lines["sum"] == ["2.000"]
     assert (lines["probability of yes"], lines["predicted default"]) == (["88.1%"], ["yes"])
@@ -98,10 +99,8 @@ def test_a_ledger_shows_the_prediction_set():
 
 
 def test_a_log_link_reads_as_base_rate_times_factors_times_exposure():
-    model = single(Feature("age"), [], [log(1.5), 0], [9, 0])
-    model = replace(
-        model, full=replace(model.full, baseline=log(0.2)), link="log", exposure="years"
-    )
+    model = single(plain_feature("age"), [], [log(1.5), 0], [9, 0])
+    model = replace(model, full=replace(model.full, baseline=log(0.2)), output=Rate.per("years"))
     lines = lines_of(str(model.ledger({"age": 30, "years": 2})))
     parts = [lines[name][-1] for name in ("base rate", "age", "exposure")]
     assert parts == ["0.2000", "x 1.500", "x 2"]

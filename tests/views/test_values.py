@@ -13,11 +13,10 @@ from hypothesis import strategies as st
 from calmport import InputError, formatting, views
 from calmport.analysis.example_rows import typical_row
 from calmport.spec.additive import Condition, walk
-from calmport.spec.features import Feature
 from calmport.spec.training import Comparison
 from calmport.views import reliability
 from calmport.views.rule_text import brief_rule, plain_rule
-from tests.random_models import random_model, random_rows
+from tests.random_models import plain_feature, random_model, random_rows
 from tests.views.shop import ROW, many_levels, scaled_shop, shop, single
 
 
@@ -58,7 +57,7 @@ def test_a_chance_gap_in_fine_bins_is_bridged_and_the_strip_keeps_every_row():
     rows = np.ones(501, dtype=int)
     rows[[7, 100, 101, 500]] = 0
     rows[300:400] = 0
-    model = single(Feature("x", span=(0.0, 500.0)), range(1, 500), np.arange(501.0), rows)
+    model = single(plain_feature("x", span=(0.0, 500.0)), range(1, 500), np.arange(501.0), rows)
     effect = effect_of(model, 0)
     assert np.flatnonzero(~effect.regions[0].drawn).tolist() == list(range(300, 400))
     edges, counts = effect.strip.edges.astype(int), effect.strip.counts[0]
@@ -67,7 +66,7 @@ def test_a_chance_gap_in_fine_bins_is_bridged_and_the_strip_keeps_every_row():
 
 
 def test_an_outlier_is_left_off_the_axis_and_said_to_be():
-    model = single(Feature("x", span=(0.0, 1e6)), range(1, 20), np.zeros(21), [50] * 20 + [0])
+    model = single(plain_feature("x", span=(0.0, 1e6)), range(1, 20), np.zeros(21), [50] * 20 + [0])
     effect = effect_of(model, 0)
     assert effect.window[0] == 0
     assert 19 < effect.window[1] < 25
@@ -78,7 +77,9 @@ def test_an_outlier_is_left_off_the_axis_and_said_to_be():
 
 @pytest.mark.parametrize(("span", "cuts"), [((3.0, 3.0), []), ((0.0, 1.0), [1]), (None, [])])
 def test_every_bin_has_some_width(span, cuts):
-    model = single(Feature("x", span=span), cuts, [1] * (len(cuts) + 2), [5] * (len(cuts) + 2))
+    model = single(
+        plain_feature("x", span=span), cuts, [1] * (len(cuts) + 2), [5] * (len(cuts) + 2)
+    )
     assert (np.diff(effect_of(model, 0).edges) > 0).all()
 
 
@@ -150,7 +151,7 @@ def test_rules_in_plain_words():
 
 
 def test_a_flag_is_named_by_its_values():
-    model = single(Feature("flag", span=(0.0, 1.0)), [1], [-1, 1, 0], [5, 5, 0])
+    model = single(plain_feature("flag", span=(0.0, 1.0)), [1], [-1, 1, 0], [5, 5, 0])
     effect = effect_of(model, 0)
     places = [effect.place(model.ledger({"flag": value}).lines[0]) for value in (-3, 0, 1, inf)]
     assert (effect.whole, places) == (range(2), [0.5, 0.5, 1.5, 1.5])
@@ -160,19 +161,26 @@ def test_a_flag_is_named_by_its_values():
 
 
 def test_months_come_in_calendar_order():
-    model = single(Feature("month", ("April", "Jan", "Sept")), [], [4, 1, 9, 0, 0], [1] * 5)
+    model = single(plain_feature("month", ("April", "Jan", "Sept")), [], [4, 1, 9, 0, 0], [1] * 5)
     (trace,) = views.curves(model)["month"]
     assert (trace["levels"], trace["y"].tolist()) == (["Jan", "April", "Sept"], [1, 4, 9])
 
 
 def test_a_long_rule_keeps_its_tests_whole():
     names = ["balance_" * 10 + ending for ending in ("one", "two")]
-    rule = f"{names[0]} >= 2.5 and {names[1]} not in {{{', '.join(map(str, range(99)))}}}"
-    brief = brief_rule(rule, [Feature(name) for name in names], 90)
+    features = [plain_feature(names[0]), plain_feature(names[1], tuple(map(str, range(199))))]
+    path = ((Condition(0, 2.5), True), (Condition(1, levels=frozenset(range(99))), False))
+    brief = brief_rule(path, features, 90)
     assert len(brief) <= 90
     assert "one >= 2.5 and balance" in brief
     assert brief.endswith("two not in {0, 1, ...}")
-    assert brief_rule("x in {1, 2, 3, 4, 5, 6}", [], 90) == "x in {1, 2, 3, 4, 5, 6}"
+
+
+def test_a_rule_is_shortened_by_whole_levels_and_only_if_it_is_too_long():
+    features = [plain_feature("x", ("a, {b}", *"cdefghijklmnop"))]
+    path = ((Condition(0, levels=frozenset(range(6))), True),)
+    assert brief_rule(path, features, 90) == "x in {a, {b}, c, d, e, f, g}"
+    assert brief_rule(path, features, 21) == "x in {a, {b}, c, ...}"
 
 
 def test_the_typical_row_is_in_the_median_bin():

@@ -13,7 +13,8 @@ from calmport import InputError, Model
 from calmport.arrays import Array, Floats
 from calmport.errors import quoted
 from calmport.formatting import counted
-from calmport.spec.features import Feature
+from calmport.spec.features import inputs_of
+from calmport.spec.inputs import Input
 from calmport_cli.messages import note
 from calmport_cli.tables import Layout
 from calmport_cli.tables.cells import MAYBE_MISSING, NO_TEXT, Column, as_text, flags, present
@@ -91,7 +92,7 @@ class ModelReader:
     ) -> None:
         self.model = model
         self.table = TableReader(path, layout, [*model.input_names, *wanted], others)
-        self.levels = {each.name: _Levels(each) for each in model.features if each.takes_text}
+        self.levels = {each.name: _Levels(each) for each in model.inputs if each.takes_text}
 
     def settle(self, block: Block, others: Sequence[str] = ()) -> None:
         """Find the decimal mark, if this block shows it."""
@@ -100,13 +101,13 @@ class ModelReader:
 
     def inputs(self, block: Block) -> pa.Table:
         columns = {}
-        for feature in self.model.features:
-            column = self.table.without_missing(block.named[feature.name])
-            if feature.takes_text:
-                columns[feature.name] = self.levels[feature.name].read(column)
+        for model_input in inputs_of(self.model.features):
+            column = self.table.without_missing(block.named[model_input.name])
+            if model_input.takes_text:
+                columns[model_input.name] = self.levels[model_input.name].read(column)
             else:
-                numbers = self.table.numbers.read(_without_labels(column, feature))
-                columns[feature.name] = pa.array(numbers, mask=np.isnan(numbers))
+                numbers = self.table.numbers.read(_without_labels(column, model_input))
+                columns[model_input.name] = pa.array(numbers, mask=np.isnan(numbers))
         if (name := self.model.exposure) is not None:
             columns[name] = pa.array(self.table.amounts(block.named[name], "exposure"))
         return pa.table(columns)
@@ -120,11 +121,11 @@ class ModelReader:
                 raise column.reject(np.isinf(values), "cannot be a target, as it is infinite")
             return values, ~np.isnan(values)
         if isinstance(classes[0], str):
-            text = _Levels(Feature(column.name, tuple(map(str, classes)))).read(column)
+            text = _Levels(Input(column.name, tuple(map(str, classes)))).read(column)
             known = flags(text.is_valid())
             first, second = (flags(pc.equal(text, label)) for label in classes)
         else:
-            binary = Feature(column.name, (0.0, 1.0))
+            binary = Input(column.name, (0.0, 1.0))
             values = self.table.numbers.read(_without_labels(column, binary))
             known = ~np.isnan(values)
             first, second = (values == label for label in classes)
@@ -147,11 +148,11 @@ class ModelReader:
 
 
 class _Levels:
-    """Cells as a feature's own text levels; those that name none stay as they are."""
+    """Cells as an input's own text levels; those that name none stay as they are."""
 
-    def __init__(self, feature: Feature) -> None:
-        self.feature = feature
-        self.levels = feature.levels or ()
+    def __init__(self, model_input: Input) -> None:
+        self.model_input = model_input
+        self.levels = model_input.levels or ()
         folded = [fold(str(level)) for level in self.levels]
         counts = Counter(folded)
         pairs = zip(folded, self.levels, strict=True)
@@ -164,16 +165,16 @@ class _Levels:
 
     def _match(self, cell: str) -> Any:
         for spelling in (cell, cell.strip()):
-            slot = self.feature.level_slot(spelling)
+            slot = self.model_input.level_slot(spelling)
             if slot < len(self.levels):
                 return self.levels[slot]
         folded = fold(cell)
         return self.by_fold.get(folded, None if folded in MAYBE_MISSING else cell)
 
 
-def _without_labels(column: Column, feature: Feature) -> Column:
-    """Text such as "true" as its number, where the feature's values are codes or only 0 and 1."""
-    if not column.is_text or (feature.levels is None and feature.span != (0, 1)):
+def _without_labels(column: Column, model_input: Input) -> Column:
+    """Text such as "true" as its number, where the input's values are codes or only 0 and 1."""
+    if not column.is_text or (model_input.levels is None and model_input.span != (0, 1)):
         return column
     digits = {"false": "0", "true": "1"}
     encoded = column.cells.dictionary_encode()

@@ -18,8 +18,13 @@ from calmport.scoring.lookup import Lookup, Route, branches
 # A set of rows: the slots that each feature may take. A feature that is absent may take any.
 type Box = Mapping[int, Bools]
 
+# The audit's limits on its own effort.
 # The problem is NP-hard, so a contrived model could take for ever. Trained ones need a few dozen.
 _MOST_WORK = 100_000
+# Moves tried as evidence. In a sum the first nearly always serves, but a median may lose them all.
+MOST_MOVES = 50
+# Fold scores computed when rows have to be tried one by one, as a median needs: 16 MB of them.
+MOST_SCORES = 2**21
 
 
 class SearchTooLong(Exception):
@@ -56,14 +61,22 @@ class _Choice:
 class StepSearch:
     """Moves of `sign` times the sum of some models, as one numeric feature grows."""
 
-    def __init__(self, feature: int, sign: int, switched: Sequence[int]) -> None:
-        """`switched` has every feature whose rules test this one."""
-        self.feature, self.sign, self._switched = feature, sign, switched
+    def __init__(
+        self,
+        readers: Sequence[int],
+        sign: int,
+        switched: Sequence[int],
+        first_readers: Sequence[int],
+    ) -> None:
+        """`readers` are the features that read the growing input, and `switched` those whose rules
+        test it. Boxes hold only the features that are their input's first reader."""
+        self.feature, self.sign = readers[0], sign
+        self._readers, self._switched, self._first_readers = readers, switched, first_readers
         self._work = 0
 
     def moves(self, members: Sequence[Sequence[Lookup]], within: Box) -> Iterator[Move]:
         """A move for each step that has one, the likely largest first."""
-        own = [lookups[self.feature] for lookups in members]
+        own = [lookups[reader] for lookups in members for reader in self._readers]
         n_slots = own[0].n_slots
         # The last slot is "missing", which is neither above nor below a number.
         curves = (each.scores.reshape(-1, n_slots)[:, :-1] for each in own)
@@ -72,7 +85,9 @@ class StepSearch:
         for lookups in members:
             for index in self._switched:
                 for slot in _switching_slots(lookups[index].route, self.feature):
-                    switched.setdefault(slot, []).append((index, lookups[index]))
+                    others = switched.setdefault(slot, [])
+                    if index not in self._readers:
+                        others.append((self._first_readers[index], lookups[index]))
         for slot in np.argsort(-promise, kind="stable").tolist():
             if promise[slot] > 0 or slot in switched:
                 terms = [(self.feature, each) for each in own] + switched.get(slot, [])

@@ -1,26 +1,13 @@
-"""A model on labelled rows: its error, and whether its intervals or sets cover as they should."""
+"""What `evaluate` finds, as values and as text."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
-from math import isfinite, sqrt
+from math import isfinite
 from typing import Any
 
-import numpy as np
+from calmport.formatting import aligned, confidence, counted, figure, percent, visible
 
-from calmport.analysis.grouping import Grouping, by_column, by_fifth
-from calmport.analysis.metrics import METRIC_NAMES, error
-from calmport.arrays import Array, Bools, Floats, Ints
-from calmport.errors import InputError
-from calmport.model import Model
-from calmport.spec.features import Feature
-from calmport.spec.links import expected_value
-from calmport.spec.order_statistic import check_alpha
-from calmport.spec.training import Objective
-from calmport.spec.values import as_text
-from calmport.tables.batch import Batch, select_columns, warn_unfamiliar
-from calmport.tables.columns import distinct_values, numbers_in
-
-_Z_95 = 1.959963984540054
+_MOST_GROUPS = 40  # printed for one column; the smaller ones are only counted
 
 
 @dataclass(frozen=True)
@@ -78,185 +65,81 @@ class Evaluation:
         }
 
     def __str__(self) -> str:
-        from calmport.analysis.text import evaluation_text
-
-        return evaluation_text(self)
+        return _text(self)
 
 
-def evaluate(
-    model: Model,
-    X: Any,
-    y: Any,
-    *,
-    alpha: float | None = None,
-    by: str | Sequence[str] | Mapping[str, Any] | None = None,
-    weights: Any = None,
-) -> Evaluation:
-    """Error, coverage and width or set size: overall, by fifth, by class and by column.
+def _text(evaluation: Evaluation) -> str:
+    overall, positive = evaluation.overall, evaluation.positive_class
+    heading = f"{evaluation.target}: {counted(overall.rows, 'labelled row')}"
+    if evaluation.unlabelled:
+        heading += f" ({evaluation.unlabelled:,} with no label left out)"
+    if positive is not None:
+        heading += f"; actual and predicted are shares of class {positive}"
+    sections = [
+        ("", (overall,)),
+        ("By fifth of the prediction", evaluation.by_fifth),
+        ("By class", evaluation.by_class),
+        *((f"By {name}", groups) for name, groups in evaluation.by_column.items()),
+    ]
+    columns = _columns(evaluation)
+    table: list[list[str]] = [["", *columns]]
+    for title, groups in sections:
+        if title and groups:
+            table += [[""], [title]]
+        largest = set(sorted(groups, key=lambda group: -group.rows)[:_MOST_GROUPS])
+        table += [
+            [f"  {group.label}" if title else group.label, *(c(group) for c in columns.values())]
+            for group in groups
+            if group in largest
+        ]
+        if len(groups) > len(largest):
+            table.append([f"  and {len(groups) - len(largest):,} smaller groups"])
+    cells = [list(map(visible, row)) for row in table]
+    lines = [visible(heading), "", *aligned(cells, "<" + ">" * len(columns))]
+    if evaluation.alpha is not None:
+        lines.append("")
+        if any(evaluation.falls_short(group) for _, groups in sections[1:] for group in groups):
+            lines.append("* marks coverage below the target. It is not promised within a group.")
+        lines.append(_coverage_verdict(evaluation, evaluation.alpha))
+    return "\n".join(lines)
 
-    `y` and `weights` are one value per row, or the name of a column of X. `by` is one or more
-    names of columns of X, or a mapping from names to values. Rows without a label are left out.
-    Weights apply to the error and the means; coverage counts rows, as the guarantee does.
-    """
-    batch = model.read(X)
-    actual = _labels(model, _column(X, y), len(batch))
-    labelled = np.flatnonzero(~np.isnan(actual))
-    if not len(labelled):
-        raise InputError("there are no labelled rows to evaluate")
-    if batch is not X:
-        warn_unfamiliar(batch.unfamiliar())
-    if alpha is not None:
-        alpha = check_alpha(alpha)
-    elif model.calibration is not None:
-        alpha = model.calibration.alpha
-    row_weights = _weights(_column(X, weights), labelled, len(batch))
-    outcomes = _Outcomes(model, batch[labelled], actual[labelled], row_weights, alpha)
 
-    def column_groups(name: str, column: Any) -> tuple[Group, ...]:
-        feature = next((each for each in model.features if each.name == name), Feature(name))
-        labels, codes = by_column(column, feature)
-        _check_length(codes, len(batch), f"column {name!r}")
-        return outcomes.groups((labels, codes[labelled]))
+def _columns(evaluation: Evaluation) -> dict[str, Callable[[Group], str]]:
+    def marked_coverage(group: Group) -> str:
+        return _share(group.coverage) + ("*" if evaluation.falls_short(group) else " ")
 
-    if not isinstance(by, Mapping):
-        by = {name: _column(X, name) for name in _names(by)}
-    classes = [str(as_text(label, "y")) for label in model.classes or ()]
-    return Evaluation(
-        target=model.training.target,
-        metric=METRIC_NAMES[_objective(model)],
-        alpha=alpha,
-        positive_class=classes[1] if classes else None,
-        unlabelled=len(batch) - len(labelled),
-        overall=outcomes.group("all rows", np.arange(len(labelled))),
-        by_fifth=outcomes.groups(by_fifth(outcomes.predicted)),
-        by_class=outcomes.groups((classes, outcomes.actual.astype(np.intp))) if classes else (),
-        by_column={name: column_groups(name, column) for name, column in by.items()},
+    columns: dict[str, Callable[[Group], str]] = {
+        "rows": lambda group: f"{group.rows:,}",
+        evaluation.metric: lambda group: _figure(group.error),
+        "actual": lambda group: _figure(group.mean_actual),
+        "predicted": lambda group: _figure(group.mean_predicted),
+    }
+    if evaluation.positive_class is not None:
+        columns["accuracy"] = lambda group: _share(group.accuracy)
+    if evaluation.alpha is not None:
+        columns["coverage "] = marked_coverage
+        columns["95% interval"] = lambda g: " - ".join(map(_share, g.coverage_interval or ()))
+        if evaluation.positive_class is None:
+            columns["width"] = lambda group: _figure(group.width)
+        else:
+            columns["set size"] = lambda group: f"{group.set_size:.2f}"
+    return columns
+
+
+def _coverage_verdict(evaluation: Evaluation, alpha: float) -> str:
+    measured = f"Coverage is {_share(evaluation.overall.coverage)}"
+    target = f"the target of {confidence(alpha)}"
+    if not evaluation.falls_short(evaluation.overall):
+        return f"{measured}, which is not significantly below {target}."
+    return (
+        f"{measured}, below {target} by more than chance explains.\n"
+        "These rows may differ from the training rows; consider training again."
     )
 
 
-def wilson_interval(hits: int, trials: int) -> tuple[float, float]:
-    """A 95% confidence interval for a share, which stays sound near 0 and 1."""
-    centre = hits + _Z_95**2 / 2
-    spread = _Z_95 * sqrt(hits * (trials - hits) / trials + _Z_95**2 / 4)
-    total = trials + _Z_95**2
-    low = (centre - spread) / total if hits else 0.0
-    return low, (centre + spread) / total if hits < trials else 1.0
+def _figure(value: float | None) -> str:
+    return "-" if value is None else figure(value)
 
 
-class _Outcomes:
-    """Each row scored once, to be summarised over any number of groups."""
-
-    def __init__(
-        self, model: Model, batch: Batch, actual: Floats, weights: Floats, alpha: float | None
-    ) -> None:
-        self.model, self.actual, self.weights = model, actual, weights
-        self.scores = model.decision_function(batch)
-        self.predicted = expected_value(model.link, self.scores, batch.exposure)
-        self.covered: Bools | None = None
-        if alpha is not None and model.classes is not None:
-            sets = model.predict_set(batch, alpha)
-            self.covered = np.where(actual == 1, sets[:, 1], sets[:, 0])
-            self.sizes: Array = sets.sum(axis=1)
-        elif alpha is not None:
-            lower, upper = model.predict_interval(batch, alpha).T
-            self.covered = (lower <= actual) & (actual <= upper)
-            self.sizes = upper - lower
-
-    def groups(self, grouping: Grouping) -> tuple[Group, ...]:
-        labels, codes = grouping
-        ends = np.cumsum(np.bincount(codes, minlength=len(labels)))
-        members = np.split(np.argsort(codes, kind="stable"), ends[:-1])
-        return tuple(
-            self.group(label, rows)
-            for label, rows in zip(labels, members, strict=True)
-            if len(rows)
-        )
-
-    def group(self, label: str, rows: Ints) -> Group:
-        is_classifier = self.model.classes is not None
-        actual, predicted, weights = self.actual[rows], self.predicted[rows], self.weights[rows]
-        figures: dict[str, Any] = dict.fromkeys(["error", "mean_actual", "mean_predicted"])
-        if weights.any():
-            power = self.model.training.variance_power
-            figures["error"] = error(_objective(self.model), power, actual, predicted, weights)
-            figures["mean_actual"] = float(np.average(actual, weights=weights))
-            figures["mean_predicted"] = float(np.average(predicted, weights=weights))
-            if is_classifier:
-                right = (self.scores[rows] > 0) == actual
-                figures["accuracy"] = float(np.average(right, weights=weights))
-        if self.covered is not None:
-            hits = int(self.covered[rows].sum())
-            figures["coverage"] = hits / len(rows)
-            figures["coverage_interval"] = wilson_interval(hits, len(rows))
-            figures["set_size" if is_classifier else "width"] = float(self.sizes[rows].mean())
-        return Group(label, len(rows), **figures)
-
-
-def _objective(model: Model) -> Objective:
-    return "log_loss" if model.classes is not None else model.training.objective
-
-
-def _names(by: str | Sequence[str] | None) -> list[str]:
-    names = [] if by is None else [by] if isinstance(by, str) else by
-    if not isinstance(names, list | tuple) or not all(isinstance(name, str) for name in names):
-        raise InputError("by takes column names, or a mapping from a name to one value per row")
-    return list(names)
-
-
-def _column(X: Any, column: Any) -> Any:
-    if not isinstance(column, str):
-        return column
-    if isinstance(X, Batch):
-        raise InputError(f"a Batch has no column {column!r}; pass the values themselves")
-    return select_columns(X, [column], by_position=False)[0]
-
-
-def _check_length(values: Array, n_rows: int, what: str) -> None:
-    if len(values) != n_rows:
-        raise InputError(f"{what} has {len(values)} values, but X has {n_rows} rows")
-
-
-def _labels(model: Model, y: Any, n_rows: int) -> Floats:
-    """The target as numbers, NaN where it is missing. A classifier's are 0 and 1."""
-    name = model.training.target
-    actual = _amounts(model, y) if model.classes is None else _class_numbers(model.classes, y, name)
-    _check_length(actual, n_rows, "y")
-    return actual
-
-
-def _amounts(model: Model, y: Any) -> Floats:
-    name, objective = model.training.target, model.training.objective
-    actual = numbers_in(y, name).astype(np.float64)
-    invalid, need = np.isinf(actual), "finite"
-    if objective == "gamma":
-        invalid, need = invalid | (actual <= 0), "finite and above 0"
-    elif objective in ("poisson", "tweedie"):
-        invalid, need = invalid | (actual < 0), "finite and 0 or more"
-    if invalid.any():
-        row = int(invalid.argmax())
-        raise InputError(f"the target {name!r} must be {need}, but row {row} has {actual[row]}")
-    return actual
-
-
-def _class_numbers(classes: tuple[Any, Any], y: Any, name: str) -> Floats:
-    # Labels match as levels do.
-    feature = Feature(name, tuple(c if isinstance(c, str) else float(c) for c in classes))
-    values, codes = distinct_values(y, name)
-    slots = np.array([feature.level_slot(value) for value in values], dtype=np.intp).take(codes)
-    if (slots == 3).any():
-        raise InputError(
-            f"the target {name!r} holds {values[codes[slots.argmax()]]!r:.80}, "
-            f"but the model's classes are {classes[0]!r} and {classes[1]!r}"
-        )
-    return np.where(slots == 2, np.nan, slots)
-
-
-def _weights(weights: Any, labelled: Ints, n_rows: int) -> Floats:
-    if weights is None:
-        return np.ones(len(labelled))
-    values = numbers_in(weights, "weights")
-    _check_length(values, n_rows, "weights")
-    kept = values[labelled].astype(np.float64)
-    if not (np.isfinite(kept) & (kept >= 0)).all() or not kept.any():
-        raise InputError("weights must be finite, 0 or more, and not all 0")
-    return kept
+def _share(value: float | None) -> str:
+    return "-" if value is None else percent(value)

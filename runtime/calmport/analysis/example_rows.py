@@ -8,23 +8,24 @@ from typing import cast
 import numpy as np
 
 from calmport.arrays import Bools, Floats, Ints
-from calmport.model import Model
-from calmport.spec.features import Feature
+from calmport.spec.features import Feature, first_readers
+from calmport.spec.grid import Grid
+from calmport.spec.model import ModelSpec
 from calmport.spec.values import Level
-from calmport.tables.grid import Grid
 
 
 class ExampleRows:
-    """Example values for the slots of a model's features, on the given grids."""
+    """Example values for the slots of a model's features, on the given grids.
 
-    def __init__(self, model: Model, grids: Sequence[Grid]) -> None:
+    Where several features read one input, the first one's slot gives the value.
+    """
+
+    def __init__(self, model: ModelSpec, grids: Sequence[Grid]) -> None:
         self._model, self._grids = model, grids
         self._preferences = [self._preference(index) for index in range(len(grids))]
         self._favourites = np.array([each.argmax() for each in self._preferences])
-        self._favourite_row = {
-            feature.name: _value(feature, grid.cuts, slot)
-            for feature, grid, slot in zip(model.features, grids, self._favourites, strict=True)
-        }
+        self._leading = dict.fromkeys(first_readers(model.features))
+        self._favourite_row = dict(self._cell(index, self._favourites) for index in self._leading)
         # Per feature, the kinds of slot that training met.
         self.familiar = {index: each > -inf for index, each in enumerate(self._preferences)}
 
@@ -38,10 +39,13 @@ class ExampleRows:
 
     def row(self, slots: Ints) -> dict[str, Level | None]:
         row = self._favourite_row.copy()
-        for index in np.flatnonzero(slots != self._favourites).tolist():
-            feature = self._model.features[index]
-            row[feature.name] = _value(feature, self._grids[index].cuts, slots[index])
-        return row if self._model.exposure is None else row | {self._model.exposure: 1.0}
+        changed = np.flatnonzero(slots != self._favourites).tolist()
+        row.update(self._cell(index, slots) for index in changed if index in self._leading)
+        return row | {column.name: 1.0 for column in self._model.output.inputs}
+
+    def _cell(self, index: int, slots: Ints) -> tuple[str, Level | None]:
+        feature = self._model.features[index]
+        return feature.input.name, _value(feature, self._grids[index].cuts, slots[index])
 
     def _preference(self, index: int) -> Floats:
         """Higher for a commoner level, or a bin nearer the median."""
@@ -55,7 +59,7 @@ class ExampleRows:
         return np.append(-np.abs(self._grids[index].slots_in(term.cuts)[:-1] - median), missing)
 
 
-def typical_row(model: Model) -> dict[str, Level]:
+def typical_row(model: ModelSpec) -> dict[str, Level]:
     """Each number near its median, each category at its most common level, and an exposure of 1."""
     examples = ExampleRows(model, [Grid(term.cuts) for term in model.full.terms])
     # "Missing" is never the most ordinary slot.

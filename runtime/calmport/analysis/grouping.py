@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from calmport.arrays import Floats, Ints
-from calmport.spec.features import Feature
+from calmport.spec.inputs import Input
 from calmport.spec.values import as_text, is_missing, is_number
 from calmport.tables.columns import distinct_values
 
@@ -25,19 +25,17 @@ def by_fifth(values: Floats) -> Grouping:
     return [*_range_labels(parts), MISSING], codes
 
 
-def by_column(column: Any, feature: Feature) -> Grouping:
+def by_column(column: Any, known: Input) -> Grouping:
     """A group per value, in order; by fifth if there are many and all are numbers.
 
-    Spellings that match one of the feature's levels are one group.
+    Spellings that match one of the input's levels are one group.
     """
-    values, codes = distinct_values(column, feature.name)
-    if not feature.is_categorical and all(
-        is_number(value) or is_missing(value) for value in values
-    ):
+    values, codes = distinct_values(column, known.name)
+    if not known.is_categorical and all(is_number(value) or is_missing(value) for value in values):
         numbers = np.array([np.nan if is_missing(v) else v for v in values], dtype=np.float64)
         if len(np.unique(numbers[~np.isnan(numbers)])) > _MOST_NUMBERS:
             return by_fifth(numbers[codes])
-    texts = [_label(value, feature) for value in values]
+    texts = [_label(value, known) for value in values]
     keys = {
         text: (0, float(value)) if is_number(value) else (1, text)
         for value, text in zip(values, texts, strict=True)
@@ -48,10 +46,10 @@ def by_column(column: Any, feature: Feature) -> Grouping:
     return [*labels, MISSING], np.array([positions[text] for text in texts], dtype=np.intp)[codes]
 
 
-def _label(value: Any, feature: Feature) -> str | None:
-    if feature.levels and (slot := feature.level_slot(value)) < len(feature.levels):
-        return feature.level_names[slot]
-    return as_text(value, feature.name) if is_number(value) or is_missing(value) else str(value)
+def _label(value: Any, known: Input) -> str | None:
+    if known.levels and (slot := known.level_slot(value)) < len(known.levels):
+        return known.level_names[slot]
+    return as_text(value, known.name) if is_number(value) or is_missing(value) else str(value)
 
 
 def _range_labels(parts: list[Floats]) -> list[str]:

@@ -1,9 +1,13 @@
-"""The error that goes with each objective. Lower is better."""
+"""The error that goes with each objective (lower is better), and how sure a share is."""
+
+from math import sqrt
 
 import numpy as np
 
 from calmport.arrays import Floats
 from calmport.spec.training import Objective
+
+_Z_95 = 1.959963984540054  # the normal distribution's 97.5% point
 
 METRIC_NAMES: dict[Objective, str] = {
     "squared_error": "RMSE",
@@ -20,10 +24,10 @@ def deviances(objective: Objective, power: float | None, y: Floats, mean: Floats
         return (y - mean) ** 2
     if objective == "log_loss":
         mean = np.clip(mean, 1e-15, 1 - 1e-15)
-        return -2 * (y * np.log(mean) + (1 - y) * np.log1p(-mean))
+        return np.asarray(-2 * (y * np.log(mean) + (1 - y) * np.log1p(-mean)))
     mean = np.maximum(mean, 1e-150)
     if objective == "poisson":
-        return 2 * (y * np.log(np.where(y > 0, y, mean) / mean) - y + mean)
+        return np.asarray(2 * (y * np.log(np.where(y > 0, y, mean) / mean) - y + mean))
     if objective == "gamma":
         return 2 * (np.log(mean / y) + y / mean - 1)
     if power is None or not 1 < power < 2:
@@ -46,3 +50,12 @@ def error(
     if objective == "squared_error":
         return float(np.sqrt(deviance))
     return deviance / 2 if objective == "log_loss" else deviance
+
+
+def wilson_interval(hits: int, trials: int) -> tuple[float, float]:
+    """A 95% confidence interval for a share, which stays sound near 0 and 1."""
+    centre = hits + _Z_95**2 / 2
+    spread = _Z_95 * sqrt(hits * (trials - hits) / trials + _Z_95**2 / 4)
+    total = trials + _Z_95**2
+    low = (centre - spread) / total if hits else 0.0
+    return low, (centre + spread) / total if hits < trials else 1.0

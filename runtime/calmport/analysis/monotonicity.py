@@ -1,30 +1,17 @@
-"""The audit: which way the prediction can move as each numeric feature grows."""
+"""What `audit` finds, as values and as text."""
 
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
-from itertools import islice
-from math import prod
 from typing import Any, Literal
 
-import numpy as np
-
-from calmport.analysis.audit_search import Box, Move, SearchTooLong, StepSearch
-from calmport.analysis.example_rows import ExampleRows
-from calmport.arrays import Floats, Ints
-from calmport.model import Model
-from calmport.scoring.ensemble import Ensemble
-from calmport.scoring.row_scorer import RowScorer
-from calmport.spec.calibration import aggregate_folds
-from calmport.spec.features import Feature
-from calmport.spec.links import expected_value
+from calmport.formatting import aligned, listed, visible
+from calmport.spec.inputs import Input
 from calmport.spec.training import Direction
-from calmport.spec.values import Level, json_value
+from calmport.spec.values import Level, json_value, spell_number
 
 Verdict = Literal["never falls", "never rises", "both", "flat", "unproven"]
 
-# Fold scores computed when the rows have to be tried one by one, as a median needs.
-_MOST_SCORES = 2**21
-_MOST_MOVES = 50
+_MOST_VALUES = 20  # printed of a row of evidence
 
 
 @dataclass(frozen=True)
@@ -44,7 +31,7 @@ class Evidence:
 
 @dataclass(frozen=True)
 class FeatureAudit:
-    feature: str
+    feature: str  # the name of the input that grows
     verdict: Verdict
     constraint: Direction | None  # what training was asked for
     switches: tuple[str, ...]  # the features whose region this one helps to choose
@@ -69,11 +56,11 @@ class FeatureAudit:
 
 @dataclass(frozen=True)
 class Audit:
-    """One finding per numeric feature. `audit["age"]` looks one up."""
+    """One finding per numeric input. `audit["age"]` looks one up."""
 
     subject: str  # what rises or falls, in words
     findings: tuple[FeatureAudit, ...]
-    features: tuple[Feature, ...] = field(repr=False)  # to name the levels in the evidence
+    inputs: tuple[Input, ...] = field(repr=False)  # to name the levels in the evidence
 
     def __getitem__(self, feature: str) -> FeatureAudit:
         return {finding.feature: finding for finding in self.findings}[feature]
@@ -85,112 +72,48 @@ class Audit:
         return {"subject": self.subject, "findings": [each.to_dict() for each in self.findings]}
 
     def __str__(self) -> str:
-        from calmport.analysis.text import audit_text
-
-        return audit_text(self)
+        return _text(self)
 
 
-def audit(model: Model) -> Audit:
-    """Whether the prediction never falls, never rises or does both as each numeric feature grows.
+def _text(audit: Audit) -> str:
+    if not audit.findings:
+        return "The model has no numeric feature to audit."
+    table = [["feature", "verdict", "constraint", "jumps in other features' regions"]]
+    table += [[each.feature, each.verdict, _constraint(each), _jumps(each)] for each in audit]
+    heading = f"The {audit.subject} as each numeric feature grows, over all possible rows"
+    lines = [visible(heading), "", *aligned([list(map(visible, row)) for row in table], "<<<<")]
+    if any(finding.verdict == "unproven" for finding in audit):
+        lines += ["", "unproven: the search found neither a proof nor a pair of rows against it."]
+    inputs = {column.name: column for column in audit.inputs}
+    for finding in audit:
+        if finding.verdict == "both" or finding.breaks_constraint:
+            lines += ["", visible(finding.feature)]
+            for verb, evidence in (("rises", finding.rise), ("falls", finding.fall)):
+                lines += _evidence(finding.feature, verb, evidence, inputs) if evidence else []
+    return "\n".join(lines)
 
-    A verdict holds for all possible rows, including those with missing values and unseen levels
-    in the other features. It is "unproven" where neither a proof nor a counter-example was found.
-    """
-    auditor = _Auditor(model)
-    numeric = [index for index, each in enumerate(model.features) if not each.is_categorical]
-    subject = "prediction" if model.classes is None else f"probability of {model.classes[1]!r}"
-    return Audit(subject, tuple(map(auditor.finding, numeric)), model.features)
+
+def _constraint(finding: FeatureAudit) -> str:
+    return f"{finding.constraint or '-'}{' (BROKEN)' if finding.breaks_constraint else ''}"
 
 
-class _Auditor:
-    def __init__(self, model: Model) -> None:
-        self.model = model
-        self.aggregate = model.calibration.aggregate if model.calibration else "full"
-        self.ensemble = Ensemble(model.features, model.predicting_members)
-        self.examples = ExampleRows(model, self.ensemble.grids)
-        self.row_scorer = RowScorer(self.ensemble)
-        # Per feature, the terms whose rules test it and the thresholds of those tests.
-        self.switches: list[set[int]] = [set() for _ in model.features]
-        self.jumps: list[set[float]] = [set() for _ in model.features]
-        for member in self.ensemble.members:
-            for index, term in enumerate(member.terms):
-                for each in term.conditions:
-                    if each.threshold is not None:
-                        self.switches[each.feature].add(index)
-                        self.jumps[each.feature].add(float(each.threshold))
+def _jumps(finding: FeatureAudit) -> str:
+    return f"{len(finding.jumps)} ({listed(finding.switches)})" if finding.jumps else "0"
 
-    def finding(self, index: int) -> FeatureAudit:
-        (rise, never_rises), (fall, never_falls) = (self._look(index, sign) for sign in (1, -1))
-        verdict: Verdict = "both" if rise and fall else "unproven"
-        if never_falls:
-            verdict = "flat" if never_rises else "never falls"
-        elif never_rises:
-            verdict = "never rises"
-        features = self.model.features
-        return FeatureAudit(
-            features[index].name,
-            verdict,
-            dict(self.model.training.monotone).get(features[index].name),
-            tuple(features[other].name for other in sorted(self.switches[index])),
-            tuple(sorted(self.jumps[index])),
-            rise,
-            fall,
-        )
 
-    def _look(self, index: int, sign: int) -> tuple[Evidence | None, bool]:
-        """Rows between which the prediction moves in this direction, or whether none exist."""
-        ruled_out = True
-        try:
-            for move in islice(self._moves(index, sign), _MOST_MOVES):
-                slots = self.examples.typical_slots(move.box)[:, None].repeat(2, axis=1)
-                slots[index] = move.slot, move.slot + 1
-                if evidence := self._largest_step(sign, slots[:, None, :]):
-                    return evidence, False
-                ruled_out = False  # lost in a median, or in rounding
-        except SearchTooLong:
-            ruled_out = False
-        return (None, True) if ruled_out else self._try_rows(index, sign)
+def _evidence(feature: str, verb: str, evidence: Evidence, inputs: dict[str, Input]) -> list[str]:
+    (before, after), (old, new) = evidence.rows, evidence.predictions
+    digits = next((n for n in range(6, 17) if f"{old:.{n}g}" != f"{new:.{n}g}"), 17)
+    step = f"{feature} goes from {_value(before[feature])} to {_value(after[feature])}"
+    values = {name: _value(value, inputs.get(name)) for name, value in before.items()}
+    others = [f"{name} = {value}" for name, value in values.items() if name != feature]
+    lines = [f"  {verb} from {old:.{digits}g} to {new:.{digits}g} as {step}"]
+    if others:
+        lines.append(f"    with {listed(others, most=_MOST_VALUES)}")
+    return list(map(visible, lines))
 
-    def _moves(self, index: int, sign: int) -> Iterator[Move]:
-        # A mean is a sum. A median is not, but it moves only where one of its folds does.
-        lookups = self.ensemble.lookups
-        sums = [[each] for each in lookups] if self.aggregate == "median" else [lookups]
-        search = StepSearch(index, sign, sorted(self.switches[index]))
-        # Rows like the training rows make the more telling evidence, so they come first.
-        boxes: list[Box] = [self.examples.familiar, {}]
-        for box in boxes:
-            for members in sums:
-                yield from search.moves(members, box)
 
-    def _try_rows(self, index: int, sign: int) -> tuple[Evidence | None, bool]:
-        """Sweep the feature in every possible row, or in a sample if there are too many."""
-        sizes = [lookup.n_slots for lookup in self.ensemble.lookups[0]]
-        n_bins, sizes[index] = sizes[index] - 1, 1
-        most = max(1, _MOST_SCORES // (n_bins * max(len(self.ensemble.members), len(sizes))))
-        exhaustive = prod(sizes) <= most
-        if exhaustive:
-            strides = np.cumprod([1, *sizes[:-1]])
-            starts = np.arange(prod(sizes))[:, None] // strides % sizes
-        else:
-            starts = np.random.default_rng(0).integers(sizes, size=(most, len(sizes)))
-        slots = starts.T[:, :, None].repeat(n_bins, axis=2)
-        slots[index] = np.arange(n_bins)
-        evidence = self._largest_step(sign, slots)
-        return evidence, exhaustive and evidence is None
-
-    def _largest_step(self, sign: int, slots: Ints) -> Evidence | None:
-        """The best step in (features, sweeps, steps) slots. One feature grows along a sweep."""
-        scores = self._scores(slots.reshape(len(slots), -1)).reshape(slots.shape[1:])
-        gains = sign * np.diff(scores)
-        if gains.max(initial=0) <= 0:
-            return None
-        sweep, step = np.argwhere(gains == gains.max())[0]
-        before, after = (self.examples.row(slots[:, sweep, at]) for at in (step, step + 1))
-        first, second = expected_value(self.model.link, scores[sweep, step : step + 2]).tolist()
-        return Evidence((before, after), (first, second))
-
-    def _scores(self, slots: Ints) -> Floats:
-        if slots.shape[1] > 2:
-            return aggregate_folds(self.ensemble.totals(list(slots)), self.aggregate)
-        totals = np.array([self.row_scorer.scores(row) for row in slots.T.tolist()])
-        return aggregate_folds(totals.T, self.aggregate)
+def _value(value: Level | None, column: Input | None = None) -> str:
+    if column is not None and value is not None and value in column.exact_slots:
+        return column.level_names[column.exact_slots[value]]
+    return "missing" if value is None else value if isinstance(value, str) else spell_number(value)

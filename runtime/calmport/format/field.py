@@ -1,7 +1,8 @@
 """A JSON value that knows its path, so that every complaint can name it."""
 
 import sys
-from collections.abc import Callable, Collection
+from collections import Counter
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from typing import Any, NoReturn
 
@@ -96,6 +97,12 @@ class Field:
         values = self.numbers(length, length, 2.0**53)
         self.each((values >= 0) & (values % 1 == 0), "must be a whole number, 0 or more")
         return values.astype(np.intp)
+
+    def distinct(self, values: Sequence[object], what: str) -> None:
+        """Fail if one of this list's `values` is repeated."""
+        value, times = Counter(values).most_common(1)[0]
+        if times > 1:
+            self.fail(f"the {what} {value!r:.60} is repeated")
 
     def each(self, holds: np.ndarray, problem: str, first: int = 0) -> None:
         """Fail at the first item of this list where `holds` is false."""

@@ -7,10 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from calmport.format.migration import oldest_form
+
 
 def content_hash(document: dict[str, Any]) -> str:
+    values = {key: value for key, value in oldest_form(document).items() if key != "content_hash"}
     digest = hashlib.sha256()
-    for piece in _pieces({key: value for key, value in document.items() if key != "content_hash"}):
+    for piece in _pieces(values):
         digest.update(piece)
     return digest.hexdigest()
 

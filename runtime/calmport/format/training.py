@@ -3,25 +3,19 @@
 from typing import get_args
 
 from calmport.format.field import Field
+from calmport.format.inputs import read_display
 from calmport.format.terms import AdditiveReader
-from calmport.spec.features import Display
 from calmport.spec.limits import MAX_CURVES, MAX_FEATURES
-from calmport.spec.links import Link
-from calmport.spec.training import Chain, Comparison, Decision, Direction, Objective, Training
-
-_OBJECTIVES: dict[Link, list[Objective]] = {
-    "identity": ["squared_error"],
-    "logit": ["log_loss", "squared_error"],
-    "log": ["poisson", "gamma", "tweedie", "squared_error"],
-}
+from calmport.spec.output import Output
+from calmport.spec.training import Chain, Comparison, Decision, Direction, Training
 
 
-def read_training(field: Field, reader: AdditiveReader, link: Link) -> Training:
+def read_training(field: Field, reader: AdditiveReader, output: Output) -> Training:
     field.only(
         *("target", "rows", "objective", "variance_power", "method"),
         *("display", "monotone", "chain", "out_of_fold"),
     )
-    objective = field["objective"].choice(_OBJECTIVES[link])
+    objective = field["objective"].choice(output.objectives)
     if objective == "tweedie":
         power = field["variance_power"]
         power.expect(1 < power.number() < 2, "between 1 and 2")
@@ -37,12 +31,6 @@ def read_training(field: Field, reader: AdditiveReader, link: Link) -> Training:
         chain=field.optional("chain", lambda chain: _chain(chain, reader)),
         out_of_fold=field.optional("out_of_fold", _comparison),
     )
-
-
-def read_display(field: Field) -> Display:
-    display = Display(field.only("mean", "std")["mean"].number(), field["std"].number())
-    field["std"].expect(display.std > 0, "above 0")
-    return display
 
 
 def _constraint(field: Field, reader: AdditiveReader) -> tuple[str, Direction]:

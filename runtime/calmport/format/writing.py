@@ -1,4 +1,4 @@
-"""Model to JSON."""
+"""A model to JSON."""
 
 import json
 from dataclasses import asdict
@@ -7,19 +7,19 @@ from typing import Any
 from calmport.arrays import Array
 from calmport.format import FORMAT_NAME, FORMAT_VERSION
 from calmport.format.hashing import content_hash
+from calmport.format.migration import Json
 from calmport.format.parsing import check_size
 from calmport.format.reading import from_document
-from calmport.model import Model
 from calmport.spec.additive import Additive, Condition, Curve, Node
 from calmport.spec.calibration import Calibration, Fold
 from calmport.spec.features import Feature
+from calmport.spec.inputs import Input
+from calmport.spec.model import ModelSpec
 from calmport.spec.training import Training
 from calmport.spec.values import Level
 
-Json = dict[str, Any]
 
-
-def dumps(model: Model) -> str:
+def dumps(model: ModelSpec) -> str:
     """The file's text. A model that `load` would refuse is refused here."""
     document = to_document(model)
     from_document(document)
@@ -28,15 +28,14 @@ def dumps(model: Model) -> str:
     return text
 
 
-def to_document(model: Model) -> Json:
+def to_document(model: ModelSpec) -> Json:
     body = _present(
         format=FORMAT_NAME,
         format_version=FORMAT_VERSION,
         content_hash="",
-        link=model.link,
-        classes=model.classes,
-        exposure=model.exposure,
-        features=[_feature(feature) for feature in model.features],
+        inputs=[_input(column) for column in model.inputs],
+        features=[{"name": each.name, "input": each.input.name} for each in model.features],
+        output=_present(kind=model.output.kind, classes=model.output.classes),
         training=_training(model.training),
         model=_additive(model.full, model.features),
         calibration=model.calibration and _calibration(model.calibration, model),
@@ -60,15 +59,16 @@ def _level(level: Level) -> str | int | float:
     return level if isinstance(level, str) or level % 1 or abs(level) > 2**53 else int(level)
 
 
-def _feature(feature: Feature) -> Json:
+def _input(column: Input) -> Json:
     return _present(
-        name=feature.name,
-        kind="categorical" if feature.is_categorical else "numeric",
-        had_missing=feature.had_missing,
-        span=feature.span,
-        levels=feature.levels and [_level(level) for level in feature.levels],
-        labels=feature.labels,
-        display=feature.display and asdict(feature.display),
+        name=column.name,
+        type=column.type,
+        role=column.role,
+        had_missing=column.had_missing if column.role == "feature" else None,
+        span=column.span,
+        levels=column.levels and [_level(level) for level in column.levels],
+        labels=column.labels,
+        display=column.display and asdict(column.display),
     )
 
 
@@ -122,22 +122,23 @@ def _condition(condition: Condition, feature: Feature) -> Json:
     )
 
 
-def _calibration(calibration: Calibration, model: Model) -> Json:
+def _calibration(calibration: Calibration, model: ModelSpec) -> Json:
+    has_sets = model.output.uncertainty_kind == "set"
     return _present(
         alpha=calibration.alpha,
         aggregate=calibration.aggregate,
-        pooled=calibration.pooled if model.classes else None,
-        folds=[_fold(fold, model) for fold in calibration.folds],
+        pooled=calibration.pooled if has_sets else None,
+        folds=[_fold(fold, model.features, has_sets) for fold in calibration.folds],
     )
 
 
-def _fold(fold: Fold, model: Model) -> Json:
+def _fold(fold: Fold, features: tuple[Feature, ...], has_sets: bool) -> Json:
     scale = fold.scale
     return _present(
-        model=_additive(fold.model, model.features),
-        scale=scale and {"floor": scale.floor, "model": _additive(scale.model, model.features)},
-        residuals=None if model.classes else fold.residuals[0],
-        class_residuals=fold.residuals if model.classes else None,
+        model=_additive(fold.model, features),
+        scale=scale and {"floor": scale.floor, "model": _additive(scale.model, features)},
+        residuals=None if has_sets else fold.residuals[0],
+        class_residuals=fold.residuals if has_sets else None,
     )
 
 

@@ -11,26 +11,10 @@ import numpy as np
 
 from calmport.arrays import Array, Floats, Ints
 from calmport.scoring.lookup import Branch, Lookup, Route, follow
-from calmport.spec.additive import Additive, Curve, Node
-from calmport.spec.features import Feature
-from calmport.tables.grid import Grid
-
-
-def shared_cuts(n_features: int, members: Sequence[Additive]) -> list[Floats]:
-    """Per feature, every cut and threshold that any member has."""
-    pieces = [[member.terms[index].cuts for member in members] for index in range(n_features)]
-    for member in members:
-        for term in member.terms:
-            for condition in term.conditions:
-                if condition.threshold is not None:
-                    pieces[condition.feature].append(np.array([condition.threshold]))
-    return [distinct(np.concatenate(parts)) for parts in pieces]
-
-
-def distinct(values: Floats) -> Floats:
-    # np.unique would import numpy.ma, which takes longer than loading a model.
-    ordered = np.sort(values)
-    return np.concatenate([ordered[:1], ordered[1:][ordered[1:] > ordered[:-1]]])
+from calmport.spec.additive import Additive, Curve, Node, shared_cuts
+from calmport.spec.features import Feature, first_readers
+from calmport.spec.grid import Grid
+from calmport.spec.model import ModelSpec
 
 
 class Ensemble:
@@ -39,7 +23,9 @@ class Ensemble:
     def __init__(self, features: Sequence[Feature], members: Sequence[Additive]) -> None:
         self.features = features
         self.members = members
-        self.grids = [Grid(cuts) for cuts in shared_cuts(len(features), members)]
+        self.grids = [Grid(cuts) for cuts in shared_cuts(features, members)]
+        # Features that read one input have the same slots, so rules test just the first of them.
+        self.first_readers = first_readers(features)
 
     @cached_property
     def lookups(self) -> list[list[Lookup]]:
@@ -98,9 +84,34 @@ class Ensemble:
         def route(node: Node) -> Route:
             if isinstance(node, Curve):
                 return next(offsets)
-            feature = node.condition.feature
+            feature = self.first_readers[node.condition.feature]
             n_levels = len(self.features[feature].levels or ())
             sides = node.condition.sides(self.grids[feature].cuts, n_levels)
             return Branch(feature, sides.astype(np.intp), route(node.left), route(node.right))
 
         return Lookup(route(root), np.concatenate(tables), len(tables[0]))
+
+
+class Ensembles:
+    """The ensembles that score a model, each lowered on first use."""
+
+    def __init__(self, model: ModelSpec) -> None:
+        self._model = model
+
+    @cached_property
+    def full(self) -> Ensemble:
+        return Ensemble(self._model.features, [self._model.full])
+
+    @cached_property
+    def folds(self) -> Ensemble:
+        """The fold models, then their scale models."""
+        return Ensemble(self._model.features, self._model.require_calibration().members)
+
+    @cached_property
+    def point(self) -> Ensemble:
+        """The members whose aggregate is the point prediction."""
+        if self._model.aggregate == "full":
+            return self.full
+        if not self._model.require_calibration().scales:
+            return self.folds
+        return Ensemble(self._model.features, self._model.predicting_members)

@@ -1,6 +1,6 @@
 """One prediction, line by line."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from math import isfinite
 from typing import Any, Literal
 
@@ -8,12 +8,20 @@ import numpy as np
 
 from calmport.arrays import Floats, Ints
 from calmport.errors import InputError
+from calmport.spec.additive import Path
 from calmport.spec.features import Feature
+from calmport.spec.inputs import Input
 from calmport.spec.links import Link
+from calmport.spec.output import Outcome, Output
 from calmport.spec.training import Training
-from calmport.spec.values import Label, as_number, as_text, json_value
+from calmport.spec.values import as_number, as_text, json_value
 
 Status = Literal["ok", "missing", "unseen"]
+
+_KEYS = (
+    *("link", "baseline", "lines", "score", "prediction", "adjustment", "base_rate", "exposure"),
+    *("positive_class", "probability", "alpha", "interval", "prediction_set"),
+)
 
 
 @dataclass(frozen=True)
@@ -27,25 +35,20 @@ class Line:
     factor: float | None = None  # exp(contribution), under a log link
 
 
-@dataclass(frozen=True)
-class Ledger:
+@dataclass(frozen=True, kw_only=True)
+class LedgerValues(Outcome):
     """baseline + each line's contribution, in order, + adjustment = score."""
 
     link: Link
     baseline: float
     lines: tuple[Line, ...]
     score: float
-    prediction: Label
-    features: tuple[Feature, ...]
-    training: Training
-    adjustment: float | None = None  # the folds' median or mean, less the full model's score
-    base_rate: float | None = None  # exp(baseline), under a log link
-    exposure: float | None = None
-    positive_class: Label | None = None
-    probability: float | None = None  # of the positive class
-    alpha: float | None = None
-    interval: tuple[float, float] | None = None
-    prediction_set: tuple[Label, ...] | None = None
+    adjustment: float | None  # the folds' median or mean, less the full model's score
+    # The parts of the model that it takes to print the values.
+    features: tuple[Feature, ...] = field(repr=False)
+    paths: tuple[tuple[Path, ...], ...] = field(repr=False)  # per feature and region
+    output: Output = field(repr=False)
+    training: Training = field(repr=False)
 
     def reasons(self, n: int = 3, direction: str = "up") -> list[Line]:
         """Up to n lines that pushed the score furthest "up" or "down", strongest first."""
@@ -54,8 +57,7 @@ class Ledger:
 
     def to_dict(self) -> dict[str, Any]:
         """Strict JSON values. Fields that don't apply are left out; an infinite bound is None."""
-        skipped = ("features", "training")
-        fields = {k: v for k, v in vars(self).items() if v is not None and k not in skipped}
+        fields = {key: value for key in _KEYS if (value := getattr(self, key)) is not None}
         fields["lines"] = [_line_dict(line) for line in self.lines]
         if self.interval is not None:
             fields["interval"] = [bound if isfinite(bound) else None for bound in self.interval]
@@ -63,18 +65,13 @@ class Ledger:
             fields["prediction_set"] = list(self.prediction_set)
         return fields
 
-    def __str__(self) -> str:
-        from calmport.views.text import ledger_text
 
-        return ledger_text(self)
-
-
-def read_cell(feature: Feature, cell: Any) -> tuple[str | float | None, Status]:
+def read_cell(column: Input, cell: Any) -> tuple[str | float | None, Status]:
     """A row's value as a ledger shows it."""
-    value = as_text(cell, feature.name) if feature.takes_text else as_number(cell, feature.name)
+    value = as_text(cell, column.name) if column.takes_text else as_number(cell, column.name)
     if value is None or value != value:
         return None, "missing"
-    unseen = feature.levels is not None and feature.level_slot(value) > len(feature.levels)
+    unseen = column.levels is not None and column.level_slot(value) > len(column.levels)
     return value, "unseen" if unseen else "ok"
 
 

@@ -10,11 +10,16 @@ import numpy as np
 from calmport.errors import InputError
 from calmport.scoring.ensemble import Ensemble
 from calmport.scoring.lookup import Route
-from calmport.spec.features import Feature
+from calmport.spec.inputs import Input
 from calmport.spec.values import as_number
 from calmport.tables.batch import absent_columns, warn_unfamiliar
 
 Row = Mapping[str, Any]
+
+# A dict of whole numbers' slots saves a search, if it stays small beside the cuts.
+_NUMBERS_PER_CUT = 8
+_MARGIN = 8  # the whole numbers that it holds beyond each end cut
+_LARGEST_CUT = 1e9  # far below where doubles skip whole numbers
 
 
 class RowScorer:
@@ -22,8 +27,9 @@ class RowScorer:
         self._inputs = []
         for feature, grid in zip(ensemble.features, ensemble.grids, strict=True):
             cuts = None if feature.is_categorical else grid.cuts.tolist()
-            known = feature.exact_slots if cuts is None else _whole_number_slots(cuts)
-            self._inputs.append((feature.name, cuts, known, feature))
+            known = dict(feature.exact_slots) if cuts is None else _whole_number_slots(cuts)
+            self._inputs.append((feature.input.name, cuts, known, feature.input))
+        self._first_readers = ensemble.first_readers
         self._lookups = ensemble.lookups[0]
         # A list is quicker to index, but many folds' tables would take too much memory as lists.
         indexable: Any = np.ndarray.tolist if len(ensemble.members) == 1 else memoryview
@@ -38,8 +44,8 @@ class RowScorer:
             self._members.append((float(member.baseline), shifts, routes, tables))
 
     def slots(self, row: Row, warn: bool = True) -> list[int]:
-        slots = []
-        for name, cuts, known, feature in self._inputs:
+        slots: list[int] = []
+        for name, cuts, known, column in self._inputs:
             try:
                 value = row[name]
             except KeyError:
@@ -54,7 +60,8 @@ class RowScorer:
             elif (kind is str or kind is float) and value in known:
                 slots.append(known[value])
             else:
-                slots.append(_any_slot(feature, cuts, value, warn))
+                is_first = self._first_readers[len(slots)] == len(slots)
+                slots.append(_any_slot(column, cuts, value, warn and is_first))
         return slots
 
     def scores(self, slots: list[int]) -> list[float]:
@@ -82,21 +89,24 @@ class RowScorer:
 
 def _whole_number_slots(cuts: list[float]) -> dict[Any, int]:
     """For a count, an hour or a flag: the slots of its values, which then need no search."""
-    if not cuts or max(-cuts[0], cuts[-1]) > 1e9 or cuts[-1] - cuts[0] > 8 * len(cuts):
+    if not cuts or max(-cuts[0], cuts[-1]) > _LARGEST_CUT:
         return {}
-    return {n: bisect_right(cuts, n) for n in range(floor(cuts[0]) - 8, ceil(cuts[-1]) + 8)}
+    if cuts[-1] - cuts[0] > _NUMBERS_PER_CUT * len(cuts):
+        return {}
+    numbers = range(floor(cuts[0]) - _MARGIN, ceil(cuts[-1]) + _MARGIN)
+    return {number: bisect_right(cuts, number) for number in numbers}
 
 
-def _any_slot(feature: Feature, cuts: list[float] | None, value: Any, warn: bool) -> int:
+def _any_slot(column: Input, cuts: list[float] | None, value: Any, warn: bool) -> int:
     if cuts is None:
-        slot, missing = feature.level_slot(value), len(feature.exact_slots)
+        slot, missing = column.level_slot(value), len(column.exact_slots)
     else:
-        number = as_number(value, feature.name)
+        number = as_number(value, column.name)
         if number == number:
             return bisect_right(cuts, number)
         slot = missing = len(cuts) + 1
-    if warn and slot >= missing + feature.had_missing:
-        warn_unfamiliar({(feature.name, "unseen" if slot > missing else "missing"): 1})
+    if warn and (slot > missing or (slot == missing and not column.had_missing)):
+        warn_unfamiliar({(column.name, "unseen" if slot > missing else "missing"): 1})
     return slot
 
 

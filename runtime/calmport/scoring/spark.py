@@ -1,13 +1,12 @@
 """Scoring a Spark DataFrame. Executors need this package and Spark's Arrow support alone."""
 
 from collections.abc import Iterator
-from functools import lru_cache, partial
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from calmport.arrays import Array
 from calmport.errors import InputError
-from calmport.format.reading import loads
-from calmport.model import Model
+from calmport.scoring.predictor import Predictor
 from calmport.scoring.results import ledger_columns, prediction_columns
 from calmport.tables.batch import Batch, positions_of
 
@@ -17,12 +16,9 @@ if TYPE_CHECKING:
 
 _SPARK_TYPES = {"f": "double", "i": "long", "b": "boolean", "U": "string", "O": "string"}
 
-# A Python worker outlives its task, so it reads each model once.
-_cached_loads = lru_cache(maxsize=4)(loads)
-
 
 def score_spark(
-    model: Model,
+    model: Predictor,
     frame: DataFrame,
     *,
     alpha: float | None = None,
@@ -49,26 +45,27 @@ def score_spark(
     schema = StructType(list(plain.schema.fields))
     for kind in added.values():
         schema.add(f"_{len(schema)}", kind)
-    text = frame.sparkSession.sparkContext.broadcast(model.to_json())
-    score = partial(_score_partition, text, positions, alpha, ledger)
+    # As a plain Predictor, since executors may lack the package of a model's own class.
+    shared = frame.sparkSession.sparkContext.broadcast(Predictor.of(model))
+    score = partial(_score_partition, shared, positions, alpha, ledger)
     return plain.mapInArrow(score, schema).toDF(*inputs, *added)
 
 
 def _score_partition(
-    text: Broadcast[str],
+    shared: Broadcast[Predictor],
     positions: list[int],
     alpha: float | None,
     ledger: bool,
     tables: Iterator[Any],
 ) -> Iterator[Any]:
-    model = _cached_loads(text.value)
+    model = shared.value
     for table in tables:
         batch = model.read(dict(zip(model.input_names, map(table.column, positions), strict=True)))
         columns = [*table.columns, *_outputs(model, batch, alpha, ledger).values()]
         yield table.from_arrays(columns, names=[f"_{index}" for index in range(len(columns))])
 
 
-def _outputs(model: Model, batch: Batch, alpha: float | None, ledger: bool) -> dict[str, Array]:
+def _outputs(model: Predictor, batch: Batch, alpha: float | None, ledger: bool) -> dict[str, Array]:
     columns = prediction_columns(model, batch, alpha)
     if ledger:
         columns |= ledger_columns(model, batch)

@@ -1,15 +1,17 @@
 """A fitted CALM as data: a baseline, and per feature a tree of rules with curves as leaves."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from calmport.arrays import Bools, Floats, Ints
+from calmport.spec.features import Feature, first_readers
+from calmport.spec.immutable import Immutable
 
 
 @dataclass(frozen=True, eq=False)
-class Curve:
+class Curve(Immutable):
     """A feature's contribution inside one region."""
 
     scores: Floats  # one per slot
@@ -18,7 +20,7 @@ class Curve:
 
 
 @dataclass(frozen=True)
-class Condition:
+class Condition(Immutable):
     """A two-way test of one feature, with a side for every possible value.
 
     A number at or above `threshold` goes right, and so does a level whose slot is in `levels`.
@@ -69,7 +71,7 @@ def map_curves(node: Node, change: Callable[[Curve], Curve]) -> Node:
 
 
 @dataclass(frozen=True, eq=False)
-class Term:
+class Term(Immutable):
     """One feature's whole effect. A value equal to a cut is in the bin on its right."""
 
     cuts: Floats  # empty for a categorical feature
@@ -96,7 +98,7 @@ class Term:
 
 
 @dataclass(frozen=True, eq=False)
-class Additive:
+class Additive(Immutable):
     """score = baseline + each term's contribution, added in feature order."""
 
     baseline: float
@@ -106,3 +108,23 @@ class Additive:
     def n_interactions(self) -> int:
         """The number of (feature, conditioning feature) pairs."""
         return sum(len(term.conditioning_features) for term in self.terms)
+
+
+def shared_cuts(features: Sequence[Feature], members: Sequence[Additive]) -> list[Floats]:
+    """Per feature, every cut and threshold that any member has on its input."""
+    readers = first_readers(features)
+    pieces: dict[int, list[Floats]] = {reader: [] for reader in readers}
+    for member in members:
+        for reader, term in zip(readers, member.terms, strict=True):
+            pieces[reader].append(term.cuts)
+            for condition in term.conditions:
+                if condition.threshold is not None:
+                    pieces[readers[condition.feature]].append(np.array([condition.threshold]))
+    cuts = {reader: _distinct(np.concatenate(parts)) for reader, parts in pieces.items()}
+    return [cuts[reader] for reader in readers]
+
+
+def _distinct(values: Floats) -> Floats:
+    # np.unique would import numpy.ma, which takes longer than loading a model.
+    ordered = np.sort(values)
+    return np.concatenate([ordered[:1], ordered[1:][ordered[1:] > ordered[:-1]]])

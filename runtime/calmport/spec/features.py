@@ -1,91 +1,75 @@
-"""A model's inputs, and how one value finds its slot.
+"""Features: what a model has a curve for. Each reads one input, which others may read too."""
 
-A slot is a position in a curve's scores. A numeric feature has one per bin, then "missing".
-A categorical one has one per level, then "missing", then "unseen".
-"""
-
-from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from math import nan
-from typing import Any
+from typing import Any, Self
 
-import numpy as np
-
-from calmport.arrays import Array, Floats
-from calmport.spec.values import Level, as_number, as_text, loosen, spell_number
-from calmport.tables.grid import Grid
-
-
-@dataclass(frozen=True)
-class Display:
-    """Views show `value * std + mean`. Scoring never uses it."""
-
-    mean: float
-    std: float
+from calmport.spec.inputs import Display, Input
+from calmport.spec.values import Level
 
 
 @dataclass(frozen=True)
 class Feature:
-    """One input column: numeric, or categorical with levels that are all text or all numbers."""
+    """The properties describe the values that the feature's curves and rules see."""
 
     name: str
-    levels: tuple[Level, ...] | None = None
-    had_missing: bool = False
-    span: tuple[float, float] | None = None  # smallest and largest finite training value
-    labels: tuple[str, ...] | None = None  # what views call each level
-    display: Display | None = None
+    input: Input
+
+    @classmethod
+    def of(cls, column: Input) -> Self:
+        """The usual feature, which has its input's name."""
+        return cls(column.name, column)
+
+    @property
+    def levels(self) -> tuple[Level, ...] | None:
+        return self.input.levels
 
     @property
     def is_categorical(self) -> bool:
-        return self.levels is not None
+        return self.input.levels is not None
 
-    @cached_property
+    @property
     def takes_text(self) -> bool:
-        return self.levels is not None and isinstance(self.levels[0], str)
+        return self.input.takes_text
 
-    @cached_property
+    @property
+    def had_missing(self) -> bool:
+        return self.input.had_missing
+
+    @property
+    def span(self) -> tuple[float, float] | None:
+        return self.input.span
+
+    @property
+    def labels(self) -> tuple[str, ...] | None:
+        return self.input.labels
+
+    @property
+    def display(self) -> Display | None:
+        return self.input.display
+
+    @property
     def level_names(self) -> tuple[str, ...]:
-        """Each level as a person reads it."""
-        return self.labels or tuple(
-            level if isinstance(level, str) else spell_number(level) for level in self.levels or ()
-        )
+        return self.input.level_names
 
-    @cached_property
-    def exact_slots(self) -> dict[Level, int]:
-        return {level: slot for slot, level in enumerate(self.levels or ())}
+    @property
+    def exact_slots(self) -> Mapping[Level, int]:
+        return self.input.exact_slots
 
-    @cached_property
-    def loose_slots(self) -> dict[str, int]:
-        """Slots by loosened spelling, for the spellings that name just one level."""
-        spellings = [loosen(level) for level in self.levels or () if isinstance(level, str)]
-        counts = Counter(spellings)
-        return {text: slot for slot, text in enumerate(spellings) if counts[text] == 1}
+    @property
+    def loose_slots(self) -> Mapping[str, int]:
+        return self.input.loose_slots
 
     def level_slot(self, value: Any) -> int:
-        """The slot of one value of a categorical feature."""
-        missing = len(self.exact_slots)
-        if not self.takes_text:
-            number = as_number(value, self.name)
-            return missing if number != number else self.exact_slots.get(number, missing + 1)
-        text = as_text(value, self.name)
-        if text is None:
-            return missing
-        if text in self.exact_slots:
-            return self.exact_slots[text]
-        return self.loose_slots.get(loosen(text), missing + 1)
+        return self.input.level_slot(value)
 
-    def number_slots(self, values: Array) -> Array:
-        """`level_slot` of a whole column, for levels that are numbers."""
-        grid, levels, slots = self._ascending_levels
-        nearest = grid.slots(values)
-        found = slots.take(nearest)
-        found[(levels.take(nearest) != values) & (values == values)] = len(slots)
-        return found
 
-    @cached_property
-    def _ascending_levels(self) -> tuple[Grid, Floats, Array]:
-        """A grid with one level in each bin, then each bin's level and slot. NaN comes last."""
-        levels = np.array([*(self.levels or ()), nan], dtype=np.float64)
-        slots = levels.argsort().astype(np.int32)
-        return Grid(levels[slots[1:-1]]), levels[slots], slots
+def inputs_of(features: Sequence[Feature]) -> tuple[Input, ...]:
+    """The distinct inputs, in the order in which they are first read."""
+    return tuple({feature.input.name: feature.input for feature in features}.values())
+
+
+def first_readers(features: Sequence[Feature]) -> list[int]:
+    """For each feature, the position of the first one that reads the same input."""
+    first: dict[str, int] = {}
+    return [first.setdefault(each.input.name, index) for index, each in enumerate(features)]

@@ -5,17 +5,20 @@ fold's values are a sorted list, so the answer is found without forming them all
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from math import inf, log
 
 import numpy as np
 
-from calmport.arrays import Floats
+from calmport.arrays import Floats, Ints
 from calmport.errors import InputError
+from calmport.spec.immutable import Immutable
 from calmport.spec.values import is_number
 
-_BLOCK_CELLS = 2**16
+_BLOCK_CELLS = 2**16  # the working values of one block of rows, which stay in the cache
 _FEW_LISTS = 10  # beyond this, numpy is quicker even for one row
+_ROUND_COST = 2500  # numpy's overhead for one round of dropping, counted in values handled
 
 
 def check_alpha(alpha: float) -> float:
@@ -47,13 +50,13 @@ def drop_schedule(k: int, n_lists: int) -> tuple[int, ...]:
     return tuple(steps)
 
 
-class Residuals:
-    """One ascending list of residuals per fold."""
+@dataclass(frozen=True, eq=False)
+class Residuals(Immutable):
+    lists: Sequence[Floats]  # one per fold, ascending
 
-    def __init__(self, lists: Sequence[Floats]) -> None:
-        self.lists = lists
-        self.sizes = np.array([len(values) for values in lists])
-        self.n = int(self.sizes.sum())
+    @cached_property
+    def n(self) -> int:
+        return sum(map(len, self.lists))
 
     def kth_largest(self, k: int, centres: Floats, scales: Floats | None = None) -> Floats:
         """Per row, from (folds, rows) centres and positive scales. Infinite if k is 0."""
@@ -91,13 +94,13 @@ class Residuals:
         """Many short lists (jackknife+), or very few rows, are quicker to partition outright."""
         n_lists = len(self.lists)
         rounds = min(k, 1 + n_lists * (1 + log(max(1, k / n_lists))))
-        return n_rows * self.n < rounds * (n_rows * n_lists + 2500)
+        return n_rows * self.n < rounds * (n_rows * n_lists + _ROUND_COST)
 
     def _partition(self, k: int, centres: Floats, scales: Floats | None) -> Floats:
         residuals = self._joined
         if scales is not None:
-            residuals = scales.T.repeat(self.sizes, axis=1) * residuals
-        items = centres.T.repeat(self.sizes, axis=1) + residuals
+            residuals = scales.T.repeat(self._sizes, axis=1) * residuals
+        items = centres.T.repeat(self._sizes, axis=1) + residuals
         items.partition(self.n - k, axis=1)
         return items[:, self.n - k]
 
@@ -112,18 +115,22 @@ class Residuals:
             if scales is not None:
                 items *= scales
             items += centres
-            best: Floats = items.max(axis=0)
+            best = items.max(axis=0)
             winners = ((items == best) * tags).max(axis=0) == tags
             heads += winners if step == 1 else winners * step
-        return best
+        return np.asarray(best)
 
     @cached_property
     def _descending(self) -> tuple[Floats, np.ndarray]:
         """All lists end to end, each padded so that a look past its end never wins."""
         padding = np.full(self.n // len(self.lists) + 1, -inf)
         padded = [np.concatenate([values[::-1], padding]) for values in self.lists]
-        lengths = self.sizes + len(padding)
+        lengths = self._sizes + len(padding)
         return np.concatenate(padded), np.cumsum(lengths) - lengths
+
+    @cached_property
+    def _sizes(self) -> Ints:
+        return np.array([len(values) for values in self.lists])
 
     @cached_property
     def _joined(self) -> Floats:

@@ -1,67 +1,108 @@
-"""Region rules in words."""
+"""A region's rule as a clause per feature, and those clauses in symbols."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import compress
 from math import inf
 
 import numpy as np
 
-from calmport.spec.additive import Condition, Path, Term, walk
+from calmport.spec.additive import Path, Term, walk
 from calmport.spec.features import Feature
+from calmport.spec.inputs import shown
 from calmport.spec.values import spell_number
 
 EVERYWHERE = "everywhere"
+_ALWAYS_LISTED = 3  # this many levels read better than "all but" the others, however few
 
 
-def region_rules(features: Sequence[Feature], term: Term) -> list[str]:
-    """One rule per region, such as "hr >= 7 and season in {spring, summer}"."""
-    return [describe_path(features, path) for path, _ in walk(term.root)]
+@dataclass(frozen=True)
+class Clause:
+    """The values of one feature that meet all of a region's conditions on it."""
+
+    index: int  # of the feature
+    feature: Feature
+    takes_missing: bool
+    low: float = -inf  # numbers from `low` up to but not including `high`
+    high: float = inf
+    inside: tuple[str, ...] = ()  # the names of the levels that it takes
+    outside: tuple[str, ...] = ()
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether it takes no number and no known level."""
+        return not self.inside if self.feature.is_categorical else self.low >= self.high
+
+    @property
+    def mentions_missing(self) -> bool:
+        """Missing is named only where training had it."""
+        return self.takes_missing and self.feature.had_missing
+
+    @property
+    def by_exclusion(self) -> bool:
+        """Whether it is better told by the levels that it leaves out."""
+        return len(self.inside) > max(_ALWAYS_LISTED, len(self.outside))
 
 
-def describe_path(features: Sequence[Feature], path: Path) -> str:
-    """Conditions on the same feature are merged. Missing is named only where training had it."""
-    by_feature: dict[int, list[tuple[Condition, bool]]] = {}
-    for condition, right in path:
-        by_feature.setdefault(condition.feature, []).append((condition, right))
-    clauses = [_clause(features[index], steps) for index, steps in by_feature.items()]
-    return " and ".join(clauses) or EVERYWHERE
+def clauses(features: Sequence[Feature], path: Path) -> list[Clause]:
+    """One for each feature that the path tests, in the order of their first tests."""
+    tested = dict.fromkeys(condition.feature for condition, _ in path)
+    return [_clause(index, features[index], path) for index in tested]
 
 
-def _clause(feature: Feature, steps: list[tuple[Condition, bool]]) -> str:
-    values = _levels(feature, steps) if feature.is_categorical else _interval(feature, steps)
-    if not values:
-        return f"{feature.name} is missing"
+def _clause(index: int, feature: Feature, path: Path) -> Clause:
+    steps = [(condition, right) for condition, right in path if condition.feature == index]
     takes_missing = all(condition.missing_right == right for condition, right in steps)
-    return f"({values} or missing)" if takes_missing and feature.had_missing else values
-
-
-def _levels(feature: Feature, steps: list[tuple[Condition, bool]]) -> str:
-    names = feature.level_names
-    kept = np.all([each.sides(np.empty(0), len(names)) == right for each, right in steps], axis=0)
-    inside = [name for name, keep in zip(names, kept, strict=False) if keep]
-    outside = [name for name, keep in zip(names, kept, strict=False) if not keep]
-    if not outside:
-        return f"{feature.name} is present"
-    if len(inside) <= 1:
-        return f"{feature.name} = {inside[0]}" if inside else ""
-    if len(inside) > 3 and len(outside) < len(inside):
-        return f"{feature.name} not in {{{', '.join(outside)}}}"
-    return f"{feature.name} in {{{', '.join(inside)}}}"
-
-
-def _interval(feature: Feature, steps: list[tuple[Condition, bool]]) -> str:
+    if feature.is_categorical:
+        names = feature.level_names
+        sides = [condition.sides(np.empty(0), len(names)) == right for condition, right in steps]
+        taken = np.all(sides, axis=0)
+        inside, outside = tuple(compress(names, taken)), tuple(compress(names, ~taken))
+        return Clause(index, feature, takes_missing, inside=inside, outside=outside)
     limits = [(each.threshold, right) for each, right in steps if each.threshold is not None]
     low = max((threshold for threshold, right in limits if right), default=-inf)
     high = min((threshold for threshold, right in limits if not right), default=inf)
-    if low >= high:
-        return ""
-    if high == inf:
-        return f"{feature.name} >= {_shown(feature, low)}"
-    if low == -inf:
-        return f"{feature.name} < {_shown(feature, high)}"
-    return f"{_shown(feature, low)} <= {feature.name} < {_shown(feature, high)}"
+    return Clause(index, feature, takes_missing, low, high)
 
 
-def _shown(feature: Feature, threshold: float) -> str:
-    if feature.display is None:
-        return spell_number(threshold)
-    return f"{threshold * feature.display.std + feature.display.mean:.6g}"
+def region_rules(features: Sequence[Feature], term: Term, scaled: bool = True) -> tuple[str, ...]:
+    """One rule per region, in symbols."""
+    return tuple(in_symbols(clauses(features, path), scaled) for path, _ in walk(term.root))
+
+
+def in_symbols(rule: Sequence[Clause], scaled: bool = True, most_levels: int | None = None) -> str:
+    """Such as "hr >= 7 and season in {spring, summer}".
+
+    `scaled` applies display scales, and a list of more than `most_levels` ends in "...".
+    """
+    return " and ".join(_symbols(clause, scaled, most_levels) for clause in rule) or EVERYWHERE
+
+
+def _symbols(clause: Clause, scaled: bool, most_levels: int | None) -> str:
+    if clause.is_empty:
+        return f"{clause.feature.name} is missing"
+    test = _levels(clause, most_levels) if clause.feature.is_categorical else _range(clause, scaled)
+    return f"({test} or missing)" if clause.mentions_missing else test
+
+
+def _levels(clause: Clause, most: int | None) -> str:
+    name = clause.feature.name
+    if not clause.outside:
+        return f"{name} is present"
+    if len(clause.inside) == 1:
+        return f"{name} = {clause.inside[0]}"
+    relation, levels = ("not in", clause.outside) if clause.by_exclusion else ("in", clause.inside)
+    if most is not None and len(levels) > most:
+        levels = (*levels[:most], "...")
+    return f"{name} {relation} {{{', '.join(levels)}}}"
+
+
+def _range(clause: Clause, scaled: bool) -> str:
+    name, display = clause.feature.name, clause.feature.display
+    low, high = (
+        f"{shown(limit, display):.6g}" if scaled and display else spell_number(limit)
+        for limit in (clause.low, clause.high)
+    )
+    if clause.high == inf:
+        return f"{name} >= {low}"
+    return f"{name} < {high}" if clause.low == -inf else f"{low} <= {name} < {high}"

@@ -3,14 +3,16 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from calmport.spec.features import Display
+from calmport.formatting import aligned
+from calmport.spec.immutable import Immutable
+from calmport.spec.inputs import Display
 
 Direction = Literal["increasing", "decreasing"]
 Objective = Literal["squared_error", "log_loss", "poisson", "gamma", "tweedie"]
 
 
 @dataclass(frozen=True)
-class Decision:
+class Decision(Immutable):
     """Why one feature's proposed partition was kept or rejected."""
 
     feature: str
@@ -22,8 +24,8 @@ class Decision:
 
 
 @dataclass(frozen=True)
-class Chain:
-    """The selection ledger. R² is measured against `target`: "teacher" or "y"."""
+class Chain(Immutable):
+    """The selection log. R² is measured against `target`: "teacher" or "y"."""
 
     target: str
     gam_r2: float
@@ -36,15 +38,18 @@ class Chain:
             f"R2 against {against}: {self.gam_r2:.4f} with no partition, "
             f"{self.final_r2:.4f} with those kept"
         ]
-        rules = [f"{each.feature} | {', '.join(each.conditioning)}" for each in self.decisions]
-        width = max(map(len, rules), default=0)
-        for rule, each in zip(rules, self.decisions, strict=True):
-            verdict = "kept" if each.kept else "rejected"
-            lines.append(
-                f"  {verdict:<8}  {rule:<{width}}  {each.regions} regions  "
-                f"{each.gain:+.4f}  {each.reason}"
+        rows = [
+            (
+                "kept    " if each.kept else "rejected",
+                f"{each.feature} | {', '.join(each.conditioning)}",
+                f"{each.regions} regions",
+                f"{each.gain:+.4f}",
+                each.reason,
             )
-        return "\n".join(lines if self.decisions else [*lines, "  no partition was proposed"])
+            for each in self.decisions
+        ]
+        table = aligned(rows or [["no partition was proposed"]], "<<>><", indent="  ")
+        return "\n".join(lines + table)
 
     def show(self) -> None:
         print(self)
@@ -61,7 +66,7 @@ class Comparison:
 
 
 @dataclass(frozen=True)
-class Training:
+class Training(Immutable):
     target: str = "y"
     rows: int = 0
     objective: Objective = "squared_error"

@@ -11,7 +11,8 @@ import numpy as np
 
 from calmport.arrays import Array, Bools, Floats, Ints
 from calmport.errors import InputError, UnfamiliarValueWarning, lacks_columns
-from calmport.spec.features import Feature
+from calmport.spec.features import Feature, inputs_of
+from calmport.spec.inputs import Input
 from calmport.spec.limits import MAX_EXPOSURE
 from calmport.tables.columns import columns_of, distinct_values, numbers_in
 
@@ -21,12 +22,13 @@ Unfamiliar = Mapping[tuple[str, Surprise], int]
 # Large enough to spread the cost of a numpy call, and small enough to stay in the cache.
 _BLOCK_ROWS = 32768
 _BLOCK_CELLS = 2**20
+_FEWEST_BLOCK_ROWS = 256
 
 
 @dataclass(frozen=True, eq=False)
 class Batch:
     features: tuple[Feature, ...]
-    columns: tuple[Array, ...]  # numbers (NaN if missing), or a categorical feature's slots
+    columns: tuple[Array, ...]  # per feature: numbers (NaN if missing), or its levels' slots
     exposure: Floats | None = None
 
     def __len__(self) -> int:
@@ -38,7 +40,9 @@ class Batch:
 
     def blocks(self, width: int = 0) -> Iterator[tuple[slice, Batch]]:
         """Consecutive parts, smaller when each row needs `width` working values."""
-        size = min(_BLOCK_ROWS, max(256, _BLOCK_CELLS // (width + len(self.columns))))
+        size = min(
+            _BLOCK_ROWS, max(_FEWEST_BLOCK_ROWS, _BLOCK_CELLS // (width + len(self.columns)))
+        )
         for start in range(0, len(self), size):
             rows = slice(start, start + size)
             yield rows, self if size >= len(self) else self[rows]
@@ -56,29 +60,35 @@ class Batch:
         return counts
 
     def _unfamiliar_rows(self) -> Iterator[tuple[tuple[str, Surprise], Bools]]:
-        for feature, column in zip(self.features, self.columns, strict=True):
-            if feature.levels is not None:
-                yield (feature.name, "unseen"), column > len(feature.levels)
-                if not feature.had_missing:
-                    yield (feature.name, "missing"), column == len(feature.levels)
-            elif column.dtype.kind == "f" and not feature.had_missing:
-                yield (feature.name, "missing"), np.isnan(column)
+        seen = set()
+        for feature, values in zip(self.features, self.columns, strict=True):
+            column = feature.input
+            if column.name in seen:
+                continue
+            seen.add(column.name)
+            if column.levels is not None:
+                yield (column.name, "unseen"), values > len(column.levels)
+                if not column.had_missing:
+                    yield (column.name, "missing"), values == len(column.levels)
+            elif values.dtype.kind == "f" and not column.had_missing:
+                yield (column.name, "missing"), np.isnan(values)
 
 
 def read_batch(table: Any, features: tuple[Feature, ...], exposure: str | None = None) -> Batch:
-    names = [feature.name for feature in features] + ([] if exposure is None else [exposure])
+    inputs = inputs_of(features)
+    names = [column.name for column in inputs] + ([] if exposure is None else [exposure])
     raw = select_columns(table, names, by_position=exposure is None)
-    columns = [_encode(feature, column) for feature, column in zip(features, raw, strict=False)]
+    read = {column.name: _encode(column, cells) for column, cells in zip(inputs, raw, strict=False)}
     if exposure is not None:
-        columns.append(check_exposure(numbers_in(raw[-1], exposure), exposure))
-    for name, column in zip(names, columns, strict=True):
-        if len(column) != len(columns[0]):
+        read[exposure] = check_exposure(numbers_in(raw[-1], exposure), exposure)
+    n_rows = len(read[names[0]])
+    for name, values in read.items():
+        if len(values) != n_rows:
             raise InputError(
-                f"column {name!r} has {len(column)} rows, but {names[0]!r} has {len(columns[0])}"
+                f"column {name!r} has {len(values)} rows, but {names[0]!r} has {n_rows}"
             )
-    return Batch(
-        features, tuple(columns[: len(features)]), None if exposure is None else columns[-1]
-    )
+    columns = tuple([read[feature.input.name] for feature in features])
+    return Batch(features, columns, None if exposure is None else read[exposure])
 
 
 def select_columns(table: Any, names: Sequence[str], by_position: bool = True) -> list[Any]:
@@ -112,13 +122,13 @@ def positions_of(names: Sequence[str], header: Sequence[str]) -> list[int]:
     return [positions[name] for name in names]
 
 
-def _encode(feature: Feature, column: Any) -> Array:
-    if feature.levels is None:
-        return numbers_in(column, feature.name)
-    if not feature.takes_text:
-        return feature.number_slots(numbers_in(column, feature.name))
-    values, codes = distinct_values(column, feature.name)
-    slots = np.array([feature.level_slot(value) for value in values], dtype=np.int32)
+def _encode(column: Input, cells: Any) -> Array:
+    if column.levels is None:
+        return numbers_in(cells, column.name)
+    if not column.takes_text:
+        return column.number_slots(numbers_in(cells, column.name))
+    values, codes = distinct_values(cells, column.name)
+    slots = np.array([column.level_slot(value) for value in values], dtype=np.int32)
     return slots.take(codes)
 
 

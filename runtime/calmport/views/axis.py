@@ -5,11 +5,12 @@ import numpy as np
 from calmport.arrays import Floats, Ints
 from calmport.spec.additive import Curve, Term
 from calmport.spec.features import Feature
-from calmport.views.units import shown
+from calmport.spec.inputs import shown
 
 # Past this many, levels are placed by their effect: few of their names fit on an axis.
 MOST_LEVELS_IN_ORDER = 31
-MOST_WHOLE_NUMBERS = 12
+MOST_WHOLE_NUMBERS = 12  # so that each can have its own label, as the months do
+FEWEST_BINS_TO_CROP = 8  # with fewer, an end bin is too large a part of the curve to leave out
 TAIL_SHARE = 0.005  # of the rows, at each end, that may fall outside the window
 CALENDARS = (
     "january february march april may june july august september october november december",
@@ -75,11 +76,11 @@ def window_of(edges: Floats, rows: Ints, feature: Feature) -> tuple[float, float
     if feature.levels or not rows.any():
         return low, high
     shares = np.cumsum(rows) / rows.sum()
-    first, last = np.searchsorted(shares, [TAIL_SHARE, 1 - TAIL_SHARE])
+    first, last = np.searchsorted(shares, [TAIL_SHARE, 1 - TAIL_SHARE]).tolist()
     # An end bin may hold both ordinary rows and the outlier, so only its inner edge counts.
     inner_low, inner_high = edges[max(first, 1)], edges[min(last + 1, len(rows) - 1)]
     core = float(inner_high - inner_low)
-    if len(rows) < 8 or core <= 0:
+    if len(rows) < FEWEST_BINS_TO_CROP or core <= 0:
         return low, high
     return (
         low if inner_low - low <= core else float(inner_low - core / 10),

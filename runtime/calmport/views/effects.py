@@ -9,16 +9,17 @@ import numpy as np
 
 from calmport.arrays import Bools, Floats, Ints
 from calmport.formatting import rounded_reading
-from calmport.model import Model
 from calmport.scoring.ledger import Line
 from calmport.spec.additive import Condition, Curve, Path, walk
 from calmport.spec.features import Feature
+from calmport.spec.inputs import shown
+from calmport.spec.model import ModelSpec
 from calmport.views.axis import level_axis, number_axis, rows_of, whole_numbers, window_of
-from calmport.views.units import score_display, shown
 
-STRIP_BARS = 48
+STRIP_BARS = 48  # about as many as can be told apart under a small panel
+DENSE_STEPS = 400  # over all regions: about one for each pixel of a panel's width
 
-# The conditions on one feature, each with the name of the feature whose curve it helps to choose.
+# The conditions on one input, each with the name of the feature whose curve it helps to choose.
 Tests = list[tuple[str, Condition]]
 
 
@@ -83,7 +84,7 @@ class Effect:
     @property
     def is_dense(self) -> bool:
         """Whether there are so many steps that a thick line would blot them."""
-        return len(self.slots) * len(self.regions) > 400
+        return len(self.slots) * len(self.regions) > DENSE_STEPS
 
     @property
     def cut_off(self) -> str:
@@ -116,22 +117,22 @@ class Effect:
         return float(np.argmax(self.slots == self.feature.level_slot(line.value)))
 
 
-def by_importance(model: Model) -> list[int]:
+def by_importance(model: ModelSpec) -> list[int]:
     """Feature numbers, most important first."""
     return [int(index) for index in np.argsort(-model.importances(), kind="stable")]
 
 
-def effects_of(model: Model, indices: Iterable[int]) -> list[Effect]:
-    tests: list[Tests] = [[] for _ in model.features]
+def effects_of(model: ModelSpec, indices: Iterable[int]) -> list[Effect]:
+    tests: dict[str, Tests] = {name: [] for name in model.input_names}
     for feature, term in zip(model.features, model.full.terms, strict=True):
         for condition in term.conditions:
-            tests[condition.feature].append((feature.name, condition))
-    return [_effect(model, index, tests[index]) for index in indices]
+            tests[model.features[condition.feature].input.name].append((feature.name, condition))
+    return [_effect(model, index, tests[model.features[index].input.name]) for index in indices]
 
 
-def _effect(model: Model, index: int, tests: Tests) -> Effect:
+def _effect(model: ModelSpec, index: int, tests: Tests) -> Effect:
     feature, term = model.features[index], model.full.terms[index]
-    scale = score_display(model.link, model.training).std
+    scale = model.score_display.std
     slots, edges = level_axis(feature, term) if feature.levels else number_axis(feature, term)
     rows = np.array([rows_of(curve)[slots] for curve in term.curves])
     window = window_of(edges, rows.sum(axis=0), feature)
@@ -174,7 +175,7 @@ def _effect(model: Model, index: int, tests: Tests) -> Effect:
     )
 
 
-def curves(model: Model) -> dict[str, list[dict[str, Any]]]:
+def curves(model: ModelSpec) -> dict[str, list[dict[str, Any]]]:
     """Per feature and region: "region", "x", "y", "n", "missing", and a category's "levels"."""
     effects = effects_of(model, range(len(model.features)))
     return {each.name: [_trace(each, region) for region in each.regions] for each in effects}

@@ -2,14 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from math import exp, fsum, isinf
+from math import exp, fsum
 from typing import Any
 
 import numpy as np
 
 from calmport.errors import InputError
 from calmport.formatting import (
-    confidence,
     counted,
     decimals_around,
     decimals_for,
@@ -17,22 +16,22 @@ from calmport.formatting import (
     fixed,
     level_text,
     listed,
-    percent,
     reading,
     rounded_reading,
     visible,
 )
-from calmport.model import Model
-from calmport.scoring.ledger import Ledger, Line
+from calmport.scoring.ledger import LedgerValues, Line
+from calmport.scoring.predictor import Predictor
 from calmport.scoring.row_scorer import Row
 from calmport.spec.features import Feature
-from calmport.spec.links import Link
-from calmport.spec.rules import EVERYWHERE
+from calmport.spec.inputs import shown
+from calmport.spec.output import Output
 from calmport.views.rule_text import brief_rule
-from calmport.views.units import level_name, score_display, score_unit, shown, target_display
+from calmport.views.units import level_name
 
-MOST_WIDENING = 3
-LONGEST_RULE = 100
+MOST_WIDENING = 3  # features named each way, which fit on one line
+LONGEST_RULE = 100  # characters: about a terminal's width
+LOG_DECIMALS = 3  # a thousandth of a logarithm moves the prediction by 0.1%
 
 
 @dataclass(frozen=True)
@@ -47,7 +46,7 @@ class Entry:
 class Breakdown:
     """baseline + the entries' contributions = score."""
 
-    link: Link
+    output: Output
     unit: str
     baseline: float
     entries: tuple[Entry, ...]
@@ -67,20 +66,22 @@ class Breakdown:
         return fixed(value, self.decimals, sign)
 
 
-def explain(model: Model, x: Any, alpha: float | None = None, max_features: int = 10) -> Breakdown:
+def explain(
+    model: Predictor, x: Any, alpha: float | None = None, max_features: int = 10
+) -> Breakdown:
     """One row's breakdown, with what widens its interval if that is adaptive."""
     row = one_row(model, x)
     return breakdown(model.ledger(row, alpha), max_features, widening(model, row))
 
 
-def widening(model: Model, row: Row) -> list[float]:
+def widening(model: Predictor, row: Row) -> list[float]:
     """What each feature adds to the row's expected error; empty unless intervals are adaptive."""
     if model.calibration is None or not model.calibration.scales:
         return []
     return [float(value) for value in model.scale_contributions(model.read([row]))[0]]
 
 
-def one_row(model: Model, x: Any) -> Row:
+def one_row(model: Predictor, x: Any) -> Row:
     """A mapping from a mapping, a Series, a flat array, or a table or array of one row."""
     if isinstance(x, Mapping):
         return x
@@ -110,18 +111,18 @@ def check_max_features(max_features: int) -> None:
         raise InputError(f"max_features must be at least 1, not {max_features}")
 
 
-def breakdown(ledger: Ledger, max_features: int = 10, widening: Sequence[float] = ()) -> Breakdown:
+def breakdown(
+    ledger: LedgerValues, max_features: int = 10, widening: Sequence[float] = ()
+) -> Breakdown:
     check_max_features(max_features)
-    display = score_display(ledger.link, ledger.training)
-    entries = [
-        Entry(
-            visible(line.feature),
-            line.contribution * display.std,
-            value_text(feature, line),
-            "" if line.rule == EVERYWHERE else brief_rule(line.rule, ledger.features, LONGEST_RULE),
-        )
-        for feature, line in zip(ledger.features, ledger.lines, strict=True)
-    ]
+    output, training = ledger.output, ledger.training
+    display, target = output.score_display(training), output.target_display(training)
+    entries = []
+    for feature, paths, line in zip(ledger.features, ledger.paths, ledger.lines, strict=True):
+        path = paths[line.region]
+        rule = brief_rule(path, ledger.features, LONGEST_RULE) if path else ""
+        contribution = line.contribution * display.std
+        entries.append(Entry(visible(line.feature), contribution, value_text(feature, line), rule))
     entries.sort(key=lambda entry: -abs(entry.contribution))
     if rest := entries[max_features:]:
         total = fsum(entry.contribution for entry in rest)
@@ -131,23 +132,21 @@ def breakdown(ledger: Ledger, max_features: int = 10, widening: Sequence[float] 
 
     baseline, score = shown(ledger.baseline, display), shown(ledger.score, display)
     moves = [entry.contribution for entry in entries]
-    decimals = decimals_around(baseline, moves) if ledger.link == "identity" else 3
-    target = target_display(ledger.link, ledger.training)
+    decimals = decimals_around(baseline, moves) if output.predicts_score else LOG_DECIMALS
     interval = None
     if ledger.interval is not None:
         interval = shown(ledger.interval[0], target), shown(ledger.interval[1], target)
-    outcome = _classes(ledger) if ledger.link == "logit" else _amounts(ledger, interval, decimals)
     return Breakdown(
-        link=ledger.link,
-        unit=score_unit(ledger.link, ledger.training.target, ledger.positive_class),
+        output=output,
+        unit=output.score_unit(training.target),
         baseline=baseline,
         entries=tuple(entries),
         score=score,
         decimals=decimals,
         base_rate=None if ledger.base_rate is None else ledger.base_rate * target.std,
         interval=interval,
-        score_interval=_log_rates(ledger) if ledger.link == "log" else interval,
-        outcome=(*outcome, *_widened(ledger, widening)),
+        score_interval=interval if output.predicts_score else output.score_interval(ledger),
+        outcome=(*output.last_lines(ledger, training, decimals), *_widened(ledger, widening)),
     )
 
 
@@ -166,51 +165,9 @@ def factor_text(contribution: float) -> str:
     return figure(exp(contribution))
 
 
-def _amounts(
-    ledger: Ledger, interval: tuple[float, float] | None, decimals: int
-) -> list[tuple[str, str]]:
-    display = target_display(ledger.link, ledger.training)
-    prediction = shown(float(ledger.prediction), display)
-    lines = []
-    if ledger.link == "log":
-        decimals = decimals_for([prediction or max(interval or [0.0])])
-        if ledger.exposure is not None:
-            lines.append(("exposure", f"x {rounded_reading(ledger.exposure)}"))
-        if display.mean:
-            lines.append(("display offset", fixed(display.mean, decimals, "+")))
-    lines.append((f"predicted {visible(ledger.training.target)}", fixed(prediction, decimals)))
-    if interval is not None and ledger.alpha is not None:
-        bounds = " to ".join(fixed(bound, decimals) for bound in interval)
-        why = " (too few training rows for this level)" if isinf(interval[1]) else ""
-        lines.append((f"{confidence(ledger.alpha)} interval", bounds + why))
-    return lines
-
-
-def _classes(ledger: Ledger) -> list[tuple[str, str]]:
-    target = visible(ledger.training.target)
-    lines = [
-        (f"probability of {visible(ledger.positive_class)}", percent(ledger.probability or 0.0)),
-        (f"predicted {target}", visible(ledger.prediction)),
-    ]
-    if ledger.prediction_set is not None and ledger.alpha is not None:
-        members = ", ".join(map(visible, ledger.prediction_set))
-        meaning = (" (neither class is plausible)", "", " (both are plausible)")
-        text = f"{{{members}}}{meaning[len(ledger.prediction_set)]}"
-        lines.append((f"{confidence(ledger.alpha)} prediction set", text))
-    return lines
-
-
-def _log_rates(ledger: Ledger) -> tuple[float, float] | None:
-    if ledger.interval is None or ledger.exposure == 0:
-        return None
-    with np.errstate(divide="ignore"):
-        lower, upper = np.log(np.array(ledger.interval) / (ledger.exposure or 1.0))
-    return float(lower), float(upper)
-
-
-def _widened(ledger: Ledger, widening: Sequence[float]) -> list[tuple[str, str]]:
+def _widened(ledger: LedgerValues, widening: Sequence[float]) -> list[tuple[str, str]]:
     """The features that move the expected error most, each way."""
-    scale = target_display(ledger.link, ledger.training).std
+    scale = ledger.output.target_display(ledger.training).std
     decimals = decimals_for([value * scale for value in widening], 3)
     lines = []
     for label, sign in (("interval widened by", 1), ("interval narrowed by", -1)):

@@ -5,15 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from calmport.analysis.evaluation import evaluate, wilson_interval
+from calmport.analysis.evaluate import evaluate
 from calmport.analysis.example_rows import typical_row
+from calmport.analysis.metrics import wilson_interval
 from calmport.arrays import Floats, Ints
-from calmport.model import Model
+from calmport.scoring.predictor import Predictor
 from calmport.spec.calibration import Calibration
-from calmport.spec.links import expected_value, probability
+from calmport.spec.inputs import shown
+from calmport.spec.links import probability
 from calmport.spec.order_statistic import rank
 from calmport.tables.columns import numbers_in
-from calmport.views.units import shown, target_display
 
 USUAL_ALPHAS = (0.5, 0.2, 0.1, 0.05, 0.01)
 BARS = 30
@@ -33,7 +34,9 @@ class Histogram:
 
 
 @dataclass(frozen=True)
-class Level:
+class AlphaCost:
+    """What one level of confidence costs."""
+
     alpha: float
     width: float | None  # of the typical row's interval
     # Per class, the probability it needs to enter the set, if all folds agreed on a row's score.
@@ -55,7 +58,7 @@ def alphas(calibration: Calibration) -> list[float]:
     return sorted({*USUAL_ALPHAS, calibration.alpha}, reverse=True)
 
 
-def residual_histograms(model: Model, calibration: Calibration) -> list[Histogram]:
+def residual_histograms(model: Predictor, calibration: Calibration) -> list[Histogram]:
     """Absolute errors (over the expected error, if adaptive), or per class the probability that
     its own rows were given."""
     by_class = zip(*(fold.residuals for fold in calibration.folds), strict=True)
@@ -66,17 +69,19 @@ def residual_histograms(model: Model, calibration: Calibration) -> list[Histogra
             for label, against in zip(model.classes, residuals, strict=True)
             if len(against)
         ]
-    scale = 1.0 if calibration.scales else target_display(model.link, model.training).std
+    scale = 1.0 if calibration.scales else model.target_display.std
     errors = residuals[0] * scale
     return [_histogram(None, errors, float(np.quantile(errors, 0.99) or errors.max() or 1))]
 
 
-def levels(model: Model, calibration: Calibration) -> list[Level]:
+def levels(model: Predictor, calibration: Calibration) -> list[AlphaCost]:
     if model.classes is not None:
-        return [Level(alpha, None, _needed(calibration, alpha)) for alpha in alphas(calibration)]
-    row, scale = typical_row(model), target_display(model.link, model.training).std
+        return [
+            AlphaCost(alpha, None, _needed(calibration, alpha)) for alpha in alphas(calibration)
+        ]
+    row, scale = typical_row(model), model.target_display.std
     bounds = {alpha: model.interval_one(row, alpha) for alpha in alphas(calibration)}
-    return [Level(alpha, (upper - lower) * scale) for alpha, (lower, upper) in bounds.items()]
+    return [AlphaCost(alpha, (upper - lower) * scale) for alpha, (lower, upper) in bounds.items()]
 
 
 def guaranteed_coverage(calibration: Calibration) -> float:
@@ -88,14 +93,14 @@ def guaranteed_coverage(calibration: Calibration) -> float:
     return max(0.0, 1 - 2 * alpha - min(for_few_folds, for_many_folds))
 
 
-def predicted_against_actual(model: Model, X: Any, y: Any) -> list[Bucket]:
+def predicted_against_actual(model: Predictor, X: Any, y: Any) -> list[Bucket]:
     """Equal groups of rows, from the lowest predictions to the highest."""
     batch = model.read(X)
-    predicted = expected_value(model.link, model.decision_function(batch), batch.exposure)
+    predicted = model.predict_mean(batch)
     n_groups = int(np.clip(len(batch) // (3 * FEWEST_IN_GROUP), 1, MOST_GROUPS))
     cuts = np.quantile(predicted, np.arange(1, n_groups) / n_groups)
     codes = np.searchsorted(cuts, predicted, side="right")
-    display = target_display(model.link, model.training)
+    display = model.target_display
     actual = None if model.classes else shown(numbers_in(y, "y").astype(np.float64), display)
     buckets = []
     for group in evaluate(model, batch, y, by={"": codes}).by_column[""]:

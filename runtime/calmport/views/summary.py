@@ -2,17 +2,15 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
-from math import exp
 from typing import Any
 
 from calmport.analysis.metrics import METRIC_NAMES
-from calmport.formatting import confidence, visible
-from calmport.model import Model
 from calmport.spec.additive import Curve, Node, Path, walk
-from calmport.spec.rules import describe_path
+from calmport.spec.inputs import shown
+from calmport.spec.model import ModelSpec
+from calmport.spec.rules import clauses, in_symbols
 from calmport.spec.training import Comparison
 from calmport.views.effects import by_importance
-from calmport.views.units import score_display, shown, target_display, unit_of
 
 
 @dataclass(frozen=True)
@@ -23,6 +21,7 @@ class TreeLine:
     condition: str
     rows: int
     is_region: bool
+    path: Path  # what `condition` describes
 
 
 @dataclass(frozen=True)
@@ -79,23 +78,27 @@ class Card:
     errors: ErrorComparison | None
 
     def to_dict(self) -> dict[str, Any]:
-        fields = asdict(self)
+        fields = asdict(self, dict_factory=_without_paths)
         fields["standing"] = fields.pop("errors")  # the key that `show --json` prints
         return fields
 
 
-def card(model: Model, comparison: Comparison | None = None) -> Card:
+def _without_paths(fields: list[tuple[str, Any]]) -> dict[str, Any]:
+    return {key: value for key, value in fields if key != "path"}
+
+
+def card(model: ModelSpec, comparison: Comparison | None = None) -> Card:
     """`comparison` is one on the user's data; the default is the stored out-of-fold one."""
     listings = tuple(_listing(model, index) for index in by_importance(model))
-    scale = target_display(model.link, model.training).std
+    base_rate = model.output.factor(model.baseline)
     return Card(
         target=model.training.target,
-        task=_task(model),
-        unit=unit_of(model),
+        task=model.output.describe(model.training),
+        unit=model.score_unit,
         rows=model.training.rows,
         method=model.training.method,
-        baseline=shown(model.baseline, score_display(model.link, model.training)),
-        base_rate=exp(model.baseline) * scale if model.link == "log" else None,
+        baseline=shown(model.baseline, model.score_display),
+        base_rate=None if base_rate is None else base_rate * model.target_display.std,
         curves=sum(listing.curves for listing in listings),
         partitions=sum(listing.curves > 1 for listing in listings),
         conditional_interactions=model.full.n_interactions,
@@ -105,7 +108,9 @@ def card(model: Model, comparison: Comparison | None = None) -> Card:
     )
 
 
-def compare_errors(model: Model, comparison: Comparison | None = None) -> ErrorComparison | None:
+def compare_errors(
+    model: ModelSpec, comparison: Comparison | None = None
+) -> ErrorComparison | None:
     errors = comparison or model.training.out_of_fold
     if errors is None:
         return None
@@ -117,43 +122,28 @@ def compare_errors(model: Model, comparison: Comparison | None = None) -> ErrorC
     return ErrorComparison(errors.metric, comparison is None, gam, calm, teacher, covered)
 
 
-def error_scale(model: Model, metric: str) -> float:
+def error_scale(model: ModelSpec, metric: str) -> float:
     """RMSE is in the target's units and follows its display scale; deviances don't."""
     in_target_units = metric == METRIC_NAMES["squared_error"]
-    return target_display(model.link, model.training).std if in_target_units else 1.0
+    return model.target_display.std if in_target_units else 1.0
 
 
-def _task(model: Model) -> str:
-    if model.classes is not None:
-        negative, positive = map(visible, model.classes)
-        return f"classification, {positive} against {negative}"
-    if model.link == "identity":
-        return "regression"
-    exposure = "" if model.exposure is None else f", per unit of {visible(model.exposure)}"
-    return f"{model.training.objective} regression with a log link{exposure}"
-
-
-def _uncertainty(model: Model) -> str:
+def _uncertainty(model: ModelSpec) -> str:
     calibration = model.calibration
     if calibration is None:
         return "none (not calibrated)"
-    level, folds = confidence(calibration.alpha), f"from {len(calibration.folds):,} folds"
-    if model.classes is not None:
-        how = "pooled over the classes" if calibration.pooled else "calibrated for each class"
-        text = f"{level} prediction sets {folds}, {how}"
-    else:
-        text = f"{level} {'adaptive ' if calibration.scales else ''}CV+ intervals {folds}"
+    text = model.output.describe_uncertainty(calibration)
     if calibration.aggregate == "full":
         return text
     return f"{text}; the prediction is the folds' {calibration.aggregate}"
 
 
-def _listing(model: Model, index: int) -> Listing:
+def _listing(model: ModelSpec, index: int) -> Listing:
     feature, term = model.features[index], model.full.terms[index]
     return Listing(
         name=feature.name,
         kind="categorical" if feature.is_categorical else "numeric",
-        importance=term.importance * score_display(model.link, model.training).std,
+        importance=term.importance * model.score_display.std,
         curves=len(term.curves),
         depends_on=tuple(model.features[other].name for other in term.conditioning_features),
         monotone=dict(model.training.monotone).get(feature.name),
@@ -161,7 +151,7 @@ def _listing(model: Model, index: int) -> Listing:
     )
 
 
-def _branches(model: Model, node: Node, path: Path) -> Iterator[TreeLine]:
+def _branches(model: ModelSpec, node: Node, path: Path) -> Iterator[TreeLine]:
     if isinstance(node, Curve):
         return
     for right, child in ((False, node.left), (True, node.right)):
@@ -169,7 +159,6 @@ def _branches(model: Model, node: Node, path: Path) -> Iterator[TreeLine]:
         # Earlier tests of the same feature narrow this one: "7 <= hr < 20".
         own = tuple(step for step in steps if step[0].feature == node.condition.feature)
         rows = sum(int(curve.rows.sum()) for _, curve in walk(child) if curve.rows is not None)
-        yield TreeLine(
-            len(path), describe_path(model.features, own), rows, isinstance(child, Curve)
-        )
+        condition = in_symbols(clauses(model.features, own))
+        yield TreeLine(len(path), condition, rows, isinstance(child, Curve), own)
         yield from _branches(model, child, steps)

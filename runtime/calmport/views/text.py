@@ -5,9 +5,18 @@ from collections.abc import Iterator, Sequence
 from math import exp
 from typing import Any
 
-from calmport.formatting import columns, counted, decimals_for, figure, fixed, listed, visible
-from calmport.model import Model
-from calmport.scoring.ledger import Ledger
+from calmport.formatting import (
+    aligned,
+    columns,
+    counted,
+    decimals_for,
+    figure,
+    fixed,
+    listed,
+    visible,
+)
+from calmport.scoring.ledger import LedgerValues
+from calmport.scoring.predictor import Predictor
 from calmport.spec.training import Comparison
 from calmport.views.prediction import Breakdown, breakdown, check_max_features, explain, factor_text
 from calmport.views.rule_text import brief_rule
@@ -26,7 +35,9 @@ def show(text: str) -> None:
     print(text.encode(encoding, "backslashreplace").decode(encoding))
 
 
-def model_card(model: Model, comparison: Comparison | None = None, max_features: int = 20) -> str:
+def model_card(
+    model: Predictor, comparison: Comparison | None = None, max_features: int = 20
+) -> str:
     """`comparison` is one on the user's data; the default is the stored out-of-fold one."""
     check_max_features(max_features)
     view = card(model, comparison)
@@ -39,7 +50,7 @@ def model_card(model: Model, comparison: Comparison | None = None, max_features:
     return "\n\n".join("\n".join(block) for block in blocks if block)
 
 
-def ledger_text(ledger: Ledger, max_features: int | None = None) -> str:
+def ledger_text(ledger: LedgerValues, max_features: int | None = None) -> str:
     """A ledger, largest line first. Lines past `max_features` are summed in one."""
     return _breakdown(
         breakdown(ledger, len(ledger.lines) if max_features is None else max_features)
@@ -47,20 +58,20 @@ def ledger_text(ledger: Ledger, max_features: int | None = None) -> str:
 
 
 def prediction_text(
-    model: Model, x: Any, alpha: float | None = None, max_features: int = 10
+    model: Predictor, x: Any, alpha: float | None = None, max_features: int = 10
 ) -> str:
     """The ledger of one row in any container, with what widens an adaptive interval."""
     return _breakdown(explain(model, x, alpha, max_features))
 
 
-def _facts(model: Model, view: Card) -> list[str]:
+def _facts(model: Predictor, view: Card) -> list[str]:
     size = [
         counted(len(view.features), "feature"),
         counted(view.curves, "curve"),
         counted(view.partitions, "partition"),
         counted(view.conditional_interactions, "conditional interaction"),
     ]
-    score = "prediction" if model.link == "identity" else view.unit
+    score = "prediction" if model.output.predicts_score else view.unit
     baseline = f"{figure(view.baseline)} (the average {score})"
     if view.base_rate is not None:
         baseline += f", a base rate of {figure(view.base_rate)}"
@@ -71,7 +82,7 @@ def _facts(model: Model, view: Card) -> list[str]:
         ("uncertainty", view.uncertainty),
         ("method", visible(view.method)),
     ]
-    return _table([fact for fact in facts if fact[1]], "<<", indent="  ")
+    return aligned([fact for fact in facts if fact[1]], "<<", indent="  ")
 
 
 def _errors(errors: ErrorComparison) -> list[str]:
@@ -86,7 +97,7 @@ def _errors(errors: ErrorComparison) -> list[str]:
     where = "out of fold" if errors.out_of_fold else "on the data given"
     heading = f"Where it stands: {visible(errors.metric)} {where} (lower is better)"
     verdict = [f"  {errors.verdict}"] if errors.verdict else []
-    return [heading, *_table(rows, "<><", indent="  "), *verdict]
+    return [heading, *aligned(rows, "<><", indent="  "), *verdict]
 
 
 def _importances(view: Card, max_features: int) -> list[str]:
@@ -108,25 +119,25 @@ def _importances(view: Card, max_features: int) -> list[str]:
         curves = str(sum(each.curves for each in rest))
         rows.append((counted(len(rest), "other feature"), total, "", curves, ""))
     heading = f"Features by importance: mean |contribution|, in {view.unit}"
-    return [heading, *_table(rows, "<><><", indent="  ")]
+    return [heading, *aligned(rows, "<><><", indent="  ")]
 
 
-def _partitions(model: Model, features: Sequence[Listing]) -> list[str]:
+def _partitions(model: Predictor, features: Sequence[Listing]) -> list[str]:
     lines = []
     for each in features:
         if each.partition:
-            tree = _table(list(_tree(model, each)), "<>", indent="  ")
+            tree = aligned(list(_tree(model, each)), "<>", indent="  ")
             lines += [f"  {visible(each.name)}", *tree]
     return ["Partitions: one curve per region", *lines] if lines else []
 
 
-def _tree(model: Model, listing: Listing) -> Iterator[Cells]:
+def _tree(model: Predictor, listing: Listing) -> Iterator[Cells]:
     on_last: list[bool] = []  # per level above, whether its second branch has begun
     for branch in listing.partition:
         last = len(on_last) > branch.depth
         on_last[branch.depth :] = [last]
         trunk = "".join("    " if done else "|   " for done in on_last[:-1])
-        condition = brief_rule(branch.condition, model.features, CONDITION_WIDTH)
+        condition = brief_rule(branch.path, model.features, CONDITION_WIDTH)
         text = f"{trunk}{'`-- ' if last else '|-- '}{condition}"
         yield text, counted(branch.rows, "row") if branch.is_region else ""
 
@@ -134,10 +145,9 @@ def _tree(model: Model, listing: Listing) -> Iterator[Cells]:
 def _breakdown(view: Breakdown) -> str:
     rating = view.base_rate is not None
     base_rate = view.base_rate or 0.0
-    heading = {"identity": "contribution", "logit": "log-odds", "log": "log"}[view.link]
     ruled = "region" if any(entry.rule for entry in view.entries) else ""
     rows = [
-        ("feature", "value", heading, "factor", ruled),
+        ("feature", "value", view.output.score_name, "factor", ruled),
         (
             "base rate" if rating else "baseline",
             "",
@@ -159,18 +169,5 @@ def _breakdown(view: Breakdown) -> str:
     rate = figure(base_rate * exp(view.score - view.baseline)) if rating else ""
     rows.append(("rate" if rating else "sum", "", view.amount(view.score), rate, ""))
     cells = rows if rating else [(*row[:3], row[4]) for row in rows]
-    *lines, total = _table(cells, "<<>><" if rating else "<<><")
-    return "\n".join([*lines, "-" * columns(total), total, "", *_table(view.outcome, "<<")])
-
-
-def _table(rows: Sequence[Cells], sides: str, indent: str = "") -> list[str]:
-    """`sides` has "<" or ">" for each column."""
-    widths = [max(map(columns, column)) for column in zip(*rows, strict=True)]
-
-    def padded(cell: str, width: int, side: str) -> str:
-        space = " " * (width - columns(cell))
-        return cell + space if side == "<" else space + cell
-
-    return [
-        (indent + "  ".join(map(padded, row, widths, sides, strict=False))).rstrip() for row in rows
-    ]
+    *lines, total = aligned(cells, "<<>><" if rating else "<<><")
+    return "\n".join([*lines, "-" * columns(total), total, "", *aligned(view.outcome, "<<")])

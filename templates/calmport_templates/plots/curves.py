@@ -10,7 +10,6 @@ import numpy as np
 from calmport import InputError, Model, views
 from calmport.formatting import figure, visible
 from calmport.views.prediction import check_max_features
-from calmport.views.units import contribution_words
 from calmport_templates.charts.theme import Theme, as_theme
 from calmport_templates.charts.ticks import padded
 from calmport_templates.plots.panel import FigurePanel
@@ -62,7 +61,7 @@ def plot_curves(
         bodies = [max(panel.body for panel in row) for row in rows]
         top = heading_height(2)
         sheet = Sheet(ncols * width + MARGIN, top + sum(heads) + sum(bodies), colours)
-        sheet.heading(contribution_words(model), *_notes(model))
+        sheet.heading(model.output.curve_meaning(model.training.target), *_notes(model))
 
         grid = np.empty((ceil(len(panels) / ncols), ncols), dtype=object)
         for row, (own, head, body) in enumerate(zip(rows, heads, bodies, strict=True)):

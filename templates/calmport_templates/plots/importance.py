@@ -5,7 +5,6 @@ from matplotlib.axes import Axes
 from calmport import Model, views
 from calmport.formatting import counted, decimals_for, fixed, listed, visible
 from calmport.views.prediction import check_max_features
-from calmport.views.units import unit_of
 from calmport_templates.charts.theme import Theme, as_theme
 from calmport_templates.charts.ticks import number_ticks
 from calmport_templates.plots.sheet import (
@@ -62,7 +61,7 @@ def plot_importance(
         mark(axes.xaxis, number_ticks((0, reach)))
         mark(axes.yaxis, list(enumerate(names)), size=BODY, color=colours.ink)
         axes.set(xlim=(0, reach), ylim=(len(effects) - 0.5, -0.5))
-        unit = fitted(f"mean |contribution|, in {unit_of(model)}", BARS, SMALL)
+        unit = fitted(f"mean |contribution|, in {model.score_unit}", BARS, SMALL)
         axes.set_xlabel(unit, size=SMALL, color=colours.muted)
         sheet.grid(axes.xaxis)
     return sheet.finish(axes, show_plot)

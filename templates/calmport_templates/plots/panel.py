@@ -49,7 +49,7 @@ class FigurePanel:
         longest = int(2 * self.room / CHARACTER)
         self.labels = [
             self._label(
-                brief_rule(region.rule, model.features, longest), f" ({counted(region.n, 'row')})"
+                brief_rule(region.path, model.features, longest), f" ({counted(region.n, 'row')})"
             )
             for region in effect.regions
         ]

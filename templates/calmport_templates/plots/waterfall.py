@@ -81,7 +81,7 @@ def _labels(view: Breakdown) -> list[tuple[str, str]]:
         "logit": ("baseline", "log-odds"),
         "log": ("base rate", "rate"),
     }
-    first, last = ends[view.link]
+    first, last = ends[view.output.link]
     labels = [(first, "")]
     for entry in view.entries:
         value = f" = {visible(entry.value, LONGEST_VALUE)}" if entry.value else ""
@@ -111,7 +111,7 @@ def _bars(axes: Axes, view: Breakdown, stops: list[float], theme: Theme) -> None
     for row, (entry, start) in enumerate(zip(view.entries, stops, strict=False), start=1):
         move = entry.contribution
         axes.barh(row, move, 0.56, start, color=theme.down if move < 0 else theme.up, zorder=3)
-        amount = f"×{factor_text(move)}" if view.link == "log" else view.amount(move, "+")
+        amount = f"×{factor_text(move)}" if view.output.link == "log" else view.amount(move, "+")
         beside(axes, typeset(amount), start + move, row, -1 if move < 0 else 1, color=theme.ink)
     rows = range(len(stops))
     axes.vlines(stops, rows, [row + 1 for row in rows], color=theme.muted, linewidth=0.7)

@@ -54,7 +54,7 @@ def render_report(model: Model, X: Any = None, y: Any = None) -> str:
         lookup_file=_packed(lookup_table(model).encode("utf-8-sig")),  # Excel needs the mark
         plain_rule=partial(plain_rule, model),
         error_scale=partial(error_scale, model),
-        display=units.target_display(model.link, model.training),
+        display=model.target_display,
     )
 
 

@@ -12,10 +12,10 @@ from calmport.analysis.example_rows import typical_row
 from calmport.arrays import Floats
 from calmport.formatting import decimals_around, reading, visible
 from calmport.spec.features import Feature
+from calmport.spec.inputs import UNSCALED, shown
 from calmport.spec.values import Level, loosen
 from calmport.views import Effect
 from calmport.views.axis import MOST_LEVELS_IN_ORDER
-from calmport.views.units import UNSCALED, score_display, shown, target_display
 from calmport_templates.report.charts import PagePanel
 
 
@@ -35,7 +35,7 @@ def controls(model: Model, effects: Mapping[int, Effect]) -> list[Control]:
 
 def calculator_data(model: Model, panels: Sequence[PagePanel]) -> dict[str, Any]:
     """Strict JSON values. Those of curves serve the read-outs; only the scorer predicts."""
-    score = score_display(model.link, model.training)
+    score = model.score_display
     baseline = shown(model.baseline, score)
     reach = [bound for panel in panels for bound in panel.effect.extent]
     return {
@@ -44,7 +44,7 @@ def calculator_data(model: Model, panels: Sequence[PagePanel]) -> dict[str, Any]
         "classNames": [visible(label) for label in model.classes or ()],
         "exposure": model.exposure,
         "scoreDisplay": vars(score),
-        "targetDisplay": vars(target_display(model.link, model.training)),
+        "targetDisplay": vars(model.target_display),
         "decimals": decimals_around(baseline, reach) if model.link == "identity" else 3,
         "features": [_feature(panel) for panel in sorted(panels, key=lambda each: each.index)],
     }

@@ -3,7 +3,6 @@
 import csv
 import io
 from collections.abc import Iterator
-from dataclasses import replace
 from math import exp
 
 from calmport import Model
@@ -34,9 +33,8 @@ def lookup_table(model: Model) -> str:
 
 def _lines(model: Model) -> Iterator[Cells]:
     yield "", "", "", "baseline", "", "", "", model.training.rows, model.baseline
-    unscaled = [replace(feature, display=None) for feature in model.features]
     for feature, term in zip(model.features, model.full.terms, strict=True):
-        slots, rules = _slots(feature, term), region_rules(unscaled, term)
+        slots, rules = _slots(feature, term), region_rules(model.features, term, scaled=False)
         for region, (rule, curve) in enumerate(zip(rules, term.curves, strict=True)):
             rows = [""] * len(slots) if curve.rows is None else curve.rows.tolist()
             for slot, count, score in zip(slots, rows, curve.scores.tolist(), strict=True):

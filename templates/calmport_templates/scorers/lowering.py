@@ -165,11 +165,11 @@ def lower(model: Model) -> Plan:
 
 
 def _term(
-    features: Sequence[Feature], feature: Feature, term: additive.Term, rules: list[str]
+    features: Sequence[Feature], feature: Feature, term: additive.Term, rules: Sequence[str]
 ) -> TermTable:
     splits = _splits(features, term.root, count())[1]
     curves = [curve.scores.tolist() for curve in term.curves]
-    return TermTable(feature, term.cuts.tolist(), splits, curves, rules)
+    return TermTable(feature, term.cuts.tolist(), splits, curves, list(rules))
 
 
 def _splits(

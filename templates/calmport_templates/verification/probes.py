@@ -8,8 +8,7 @@ import numpy as np
 
 from calmport import Model
 from calmport.arrays import Bools, Floats, Ints
-from calmport.scoring.ensemble import shared_cuts
-from calmport.spec.additive import Condition, Path, Term, walk
+from calmport.spec.additive import Condition, Path, Term, shared_cuts, walk
 from calmport.spec.features import Feature
 from calmport_templates.scorers.trial import Row
 
@@ -41,7 +40,7 @@ class _Pool:
 def probing_rows(model: Model) -> list[Row]:
     """Every cut and threshold with its neighbouring doubles, and every slot of every region."""
     members = [model.full, *(model.calibration.members if model.calibration else ())]
-    cuts = shared_cuts(len(model.features), members)
+    cuts = shared_cuts(model.features, members)
     pools = [_pool(*each) for each in zip(model.features, cuts, strict=True)]
     table = _Table(pools)
     for member in members:

@@ -9,8 +9,8 @@ import pandas as pd
 from calmport import Model
 from calmport.spec.additive import Additive, Condition, Curve, Split, Term
 from calmport.spec.calibration import Calibration, Fold
-from calmport.spec.features import Feature
-from tests.random_models import HOSTILE, random_model
+from calmport.spec.classification import TwoClasses
+from tests.random_models import HOSTILE, plain_feature, random_model
 
 AWKWARD = [
     *HOSTILE,
@@ -35,13 +35,15 @@ SHAPES = {
         4, "log", adaptive=True, aggregate="mean", exposure="years", residuals=90
     ),
     "jackknife+": lambda: random_model(5, folds=19, residuals=1, n_features=2, aggregate="median"),
-    "sets": lambda: replace(random_model(6, "logit", residuals=40), classes=(False, True)),
+    "sets": lambda: replace(
+        random_model(6, "logit", residuals=40), output=TwoClasses((False, True))
+    ),
     "pooled sets": lambda: replace(
-        random_model(7, "logit", folds=2, pooled=True, aggregate="mean"), classes=(3, 7)
+        random_model(7, "logit", folds=2, pooled=True, aggregate="mean"), output=TwoClasses((3, 7))
     ),
     "awkward text": lambda: replace(
         random_model(8, "logit", folds=2, names=AWKWARD, words=[*AWKWARD, "${x}", ""], depth=1),
-        classes=("O'B */", '</script>\n\\"'),
+        output=TwoClasses(("O'B */", '</script>\n\\"')),
     ),
 }
 
@@ -69,8 +71,8 @@ def term(cuts, root):
 
 def edge_model():
     """Each feature writes one decimal digit of the prediction, from the units up."""
-    features = [Feature(name) for name in ("one", "third", "date", "switch", "ruled")]
-    features += [Feature("letter", ("a", "b")), Feature("flag", (0.0, 1.0))]
+    features = [plain_feature(name) for name in ("one", "third", "date", "switch", "ruled")]
+    features += [plain_feature("letter", ("a", "b")), plain_feature("flag", (0.0, 1.0))]
     rule = Condition(3, 1.0, missing_right=True)
     terms = [
         term([1.0], curve(1, 2, 3)),

@@ -12,9 +12,9 @@ import calmport
 from calmport import Model
 from calmport.spec.additive import Additive, Condition, Curve, Split, Term
 from calmport.spec.calibration import Calibration, Fold, Scale
-from calmport.spec.features import Feature
+from calmport.spec.model import output_for
 from calmport.spec.training import Training
-from tests.random_models import OBJECTIVES
+from tests.random_models import OBJECTIVES, plain_feature
 from tests.runtime.mutants import ORIGINALS, mutant
 from tests.templates.parity.tools import SCORERS, prove
 
@@ -33,7 +33,7 @@ def models(draw):
         st.none(), *(st.lists(each, min_size=1, max_size=4, unique=True) for each in (TEXT, POINTS))
     )
     features = tuple(
-        Feature(f"{index}{draw(TEXT)}", kind and tuple(kind), draw(st.booleans()))
+        plain_feature(f"{index}{draw(TEXT)}", kind and tuple(kind), draw(st.booleans()))
         for index, kind in enumerate(draw(st.lists(levels, min_size=2, max_size=4)))
     )
     points = draw(st.lists(POINTS, min_size=3, max_size=12, unique=True))
@@ -70,14 +70,12 @@ def models(draw):
     )
     aggregate = draw(st.sampled_from(["full", "median", "mean"]))
     pooled = link == "logit" and draw(st.booleans())
+    classes = tuple(draw(st.lists(TEXT, min_size=2, max_size=2, unique=True)))
+    exposure = "exposure" if link == "log" and draw(st.booleans()) else None
     return Model(
         features,
         additive(),
-        link,
-        tuple(draw(st.lists(TEXT, min_size=2, max_size=2, unique=True)))
-        if link == "logit"
-        else None,
-        "exposure" if link == "log" and draw(st.booleans()) else None,
+        output_for(link, classes if link == "logit" else None, exposure),
         Calibration(draw(st.floats(0.05, 0.95)), aggregate, folds, pooled),
         Training(objective=OBJECTIVES[link]),
     )

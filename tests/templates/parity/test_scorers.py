@@ -5,10 +5,10 @@ from math import inf
 import pytest
 
 from calmport import InputError
-from calmport.spec.features import Feature
+from calmport.spec.classification import TwoClasses
 from calmport_templates import generate
 from calmport_templates.toolchains import ToolchainError
-from tests.random_models import random_model
+from tests.random_models import plain_feature, random_model
 from tests.templates.parity.cases import (
     EDGES,
     ORDINARY,
@@ -62,7 +62,7 @@ def test_edges_of_cuts_rules_and_levels(scorer):
 @pytest.mark.parametrize("scorer", SCORERS)
 @pytest.mark.parametrize(("n", "expected"), [(8, [-inf, inf]), (19, [-18, 18])])
 def test_bounds_from_few_residuals(scorer, n, expected):
-    model = by_hand([Feature("x")], [term([], curve(0, 0))], residuals=range(1, n + 1))
+    model = by_hand([plain_feature("x")], [term([], curve(0, 0))], residuals=range(1, n + 1))
     [answer] = answers(model, scorer, [{"x": 0.0}])
     assert bounds(answer) == expected
     json.dumps(answer, allow_nan=False)
@@ -70,7 +70,7 @@ def test_bounds_from_few_residuals(scorer, n, expected):
 
 @pytest.mark.parametrize("scorer", SCORERS)
 def test_labels_and_probabilities(scorer):
-    model = by_hand([Feature("x")], [term([], curve(2, 0))], link="logit", classes=("no", "yes"))
+    model = by_hand([plain_feature("x")], [term([], curve(2, 0))], output=TwoClasses(("no", "yes")))
     [answer] = answers(model, scorer, [{"x": 0.0}])
     assert answer["prediction"] == "yes"
     if scorer in ENGINES:
@@ -100,7 +100,7 @@ def test_a_query_refuses_a_bad_exposure(scorer, years):
 
 @pytest.mark.parametrize("scorer", SCORERS)
 def test_1100_features(scorer):
-    features = [Feature(f"x{index}") for index in range(1100)]
+    features = [plain_feature(f"x{index}") for index in range(1100)]
     model = by_hand(features, [term([index], curve(0, 1, 0)) for index in range(1100)])
     row = dict.fromkeys(model.feature_names, 999.0)
     if scorer in ENGINES:
@@ -113,7 +113,7 @@ def test_1100_features(scorer):
 @pytest.mark.parametrize("scorer", SCORERS)
 def test_100000_residuals(scorer):
     residuals = [index / 7 for index in range(1, 100_001)]
-    model = by_hand([Feature("x")], [term([], curve(0, 0))], residuals=residuals)
+    model = by_hand([plain_feature("x")], [term([], curve(0, 0))], residuals=residuals)
     assert bounds(answers(model, scorer, [{"x": 0.0}])[0]) == [-90_001 / 7, 90_001 / 7]
 
 

@@ -7,6 +7,7 @@ from math import isfinite
 import pytest
 
 from calmport import loads
+from calmport.spec.classification import TwoClasses
 from calmport.spec.training import Chain, Decision
 from calmport_templates import render_report
 from calmport_templates.report.lookup import lookup_table
@@ -161,7 +162,7 @@ def test_hostile_names_are_text(open_report):
     decision = Decision(MARKUP[-4], tuple(MARKUP[-3:]), 2, 0.1, True, MARKUP[-4])
     chain = Chain("y", 0.5, 0.6, (decision,))
     training = replace(model.training, target="</title><b>", method="<i>", chain=chain)
-    model = replace(model, classes=("</script>", "<b>"), training=training)
+    model = replace(model, output=TwoClasses(("</script>", "<b>")), training=training)
     batch = model.read(random_rows(model, 200))
     page = open_report(model, batch, model.predict(batch))
     expected = sorted(name.replace("\n", "\\n") for name in MARKUP)

@@ -11,11 +11,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from calmport import InputError, evaluate
-from calmport.spec.features import Feature
+from calmport.spec.regression import Rate
 from calmport.spec.training import Decision
 from calmport_templates import generate, render_report
 from calmport_templates.report.lookup import lookup_table
-from tests.random_models import HOSTILE, random_model, random_rows
+from tests.random_models import HOSTILE, plain_feature, random_model, random_rows
 from tests.views.shop import ROW, scaled_shop, shop, single
 
 
@@ -92,7 +92,7 @@ def test_every_kind_of_model_has_a_page_with_no_python_in_it(link, options):
 
 
 def test_a_model_that_predicts_a_constant_has_a_page():
-    model = single(Feature("x", span=(3.0, 3.0)), [], [0, 0], [10, 0])
+    model = single(plain_feature("x", span=(3.0, 3.0)), [], [0, 0], [10, 0])
     assert "does not change" in render_report(model, {"x": [3.0] * 40}, [0.0] * 40)
 
 
@@ -120,7 +120,7 @@ def test_the_lookup_table_gives_the_ledger_exactly(seed):
 
 def test_no_text_in_the_lookup_table_runs_as_a_formula():
     names = [*HOSTILE, "+a", "-a", "@a", "\t=a"]
-    model = replace(random_model(2, names=names, words=names, folds=0), link="log")
+    model = replace(random_model(2, names=names, words=names, folds=0), output=Rate())
     _, *table = csv.DictReader(io.StringIO(lookup_table(model), newline=""))
     assert {entry["feature"].removeprefix("'") for entry in table} == set(names)
     texts = [entry[key] for entry in table for key in ("feature", "rule", "level")]
@@ -134,7 +134,7 @@ def test_no_text_in_the_lookup_table_runs_as_a_formula():
 def test_a_model_without_rules_claims_nothing_for_them():
     training = shop().training
     rejected = replace(training.chain, decisions=(Decision("x", ("x",), 2, 0.0, False, "weak"),))
-    model = single(Feature("x"), [], [0, 0], [100, 0])
+    model = single(plain_feature("x"), [], [0, 0], [100, 0])
     page = render_report(replace(model, training=replace(training, chain=rejected)))
     assert "None was kept" in page
     assert "Its rules win" not in words_of(page, "summary")

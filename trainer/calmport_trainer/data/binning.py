@@ -13,8 +13,8 @@ import numpy as np
 from calmport.arrays import Array, Floats, Ints
 from calmport.spec.additive import Condition
 from calmport.spec.features import Feature
+from calmport.spec.grid import Grid
 from calmport.tables.batch import Batch
-from calmport.tables.grid import Grid
 
 
 @dataclass(frozen=True, eq=False)

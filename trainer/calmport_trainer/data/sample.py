@@ -7,7 +7,8 @@ import numpy as np
 
 from calmport.arrays import Array, Floats
 from calmport.errors import InputError
-from calmport.spec.features import Display, Feature
+from calmport.spec.features import Feature
+from calmport.spec.inputs import Display
 from calmport.spec.values import Label
 from calmport.tables.batch import Batch
 from calmport_trainer.data.losses import Loss

@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields, is_dataclass, replace
 from typing import Any
 
 from calmport.errors import InputError
-from calmport.spec.features import Display, Feature
+from calmport.spec.inputs import Display, Input
 
 _TYPES = {"cont": "continuous", "cat": "nominal"} | {
     name: name for name in ("continuous", "ordinal", "nominal")
@@ -48,23 +48,23 @@ class Schema:
             )
         return _TYPES[self.feature_types[index]] != "continuous"
 
-    def labelled(self, index: int, feature: Feature) -> Feature:
-        """The feature with its display scale, or the names of its levels."""
-        if feature.levels is None:
+    def labelled(self, index: int, column: Input) -> Input:
+        """The input with its display scale, or the names of its levels."""
+        if column.levels is None:
             return replace(
-                feature, display=display_of(self.scale_x_list and self.scale_x_list[index])
+                column, display=display_of(self.scale_x_list and self.scale_x_list[index])
             )
         names = self.category_names[index] if self.category_names else None
         if isinstance(names, Mapping):
             names = [
-                names.get(*each) for each in zip(feature.levels, feature.level_names, strict=True)
+                names.get(*each) for each in zip(column.levels, column.level_names, strict=True)
             ]
-        if names is not None and len(names) != len(feature.levels):
+        if names is not None and len(names) != len(column.levels):
             raise InputError(
-                f"schema names {len(names)} levels of {feature.name!r}, "
-                f"which has {len(feature.levels)}"
+                f"schema names {len(names)} levels of {column.name!r}, "
+                f"which has {len(column.levels)}"
             )
-        return feature if names is None else replace(feature, labels=tuple(map(str, names)))
+        return column if names is None else replace(column, labels=tuple(map(str, names)))
 
 
 def display_of(scale: Any) -> Display | None:

@@ -11,6 +11,7 @@ from calmport.arrays import Array, Floats
 from calmport.errors import InputError, quoted
 from calmport.spec import limits
 from calmport.spec.features import Feature
+from calmport.spec.inputs import Input
 from calmport.spec.values import Label, Level, as_number, as_text, is_missing, is_number
 from calmport.tables.batch import Batch, positions_of, read_batch
 from calmport.tables.columns import columns_of, distinct_values, numbers_in
@@ -34,26 +35,26 @@ def read_table(X: Any, schema: Schema, exposure: str | None = None) -> Batch:
     if len(inputs) > limits.MAX_FEATURES:
         raise InputError(f"X has {len(inputs):,} columns; the limit is {limits.MAX_FEATURES:,}")
     columns = {name: source.get(index) for index, name in enumerate(names)}
-    features = tuple(
+    described = (
         schema.labelled(
-            i, _feature(names[i], columns[names[i]], schema.is_categorical(i), schema.cat_limit)
+            i, _input(names[i], columns[names[i]], schema.is_categorical(i), schema.cat_limit)
         )
         for i in inputs
     )
-    batch = read_batch(columns, features, exposure)
+    batch = read_batch(columns, tuple(map(Feature.of, described)), exposure)
     return Batch(
-        tuple(map(_with_observations, features, batch.columns, strict=True)),
+        tuple(map(_with_observations, batch.features, batch.columns, strict=True)),
         tuple(np.array(column) for column in batch.columns),
         None if batch.exposure is None else batch.exposure.copy(),
     )
 
 
-def _feature(name: str, column: Any, categorical: bool | None, cat_limit: int | None) -> Feature:
+def _input(name: str, column: Any, categorical: bool | None, cat_limit: int | None) -> Input:
     kind = str(getattr(column, "dtype", None) or getattr(column, "type", "object")).lower()
     if categorical is False:
-        return Feature(name)
+        return Input(name)
     if not (categorical or cat_limit or kind.startswith((*_CATEGORICAL_TYPES, "object"))):
-        return Feature(name)
+        return Input(name)
     values, codes = distinct_values(column, name)
     met = np.zeros(len(values), dtype=bool)
     met[codes] = True
@@ -61,18 +62,18 @@ def _feature(name: str, column: Any, categorical: bool | None, cat_limit: int | 
         value for value, seen in zip(values, met, strict=True) if seen and not is_missing(value)
     ]
     if not present:
-        return Feature(name)
+        return Input(name)
     if not all(map(is_number, present)):
-        return Feature(name, _text_levels(name, present, keep_order=kind == "category"))
+        return Input(name, _text_levels(name, present, keep_order=kind == "category"))
     if all(isinstance(value, bool | np.bool_) for value in present):
-        return Feature(name, (0.0, 1.0), labels=("false", "true"))
+        return Input(name, (0.0, 1.0), labels=("false", "true"))
     numbers = sorted({as_number(value, name) for value in present})
     few = cat_limit and len(numbers) < cat_limit and all(number.is_integer() for number in numbers)
     if not (categorical or few or kind.startswith(_CATEGORICAL_TYPES)):
-        return Feature(name)
+        return Input(name)
     if not np.isfinite(numbers).all():
         raise InputError(f"column {name!r} is categorical, so it cannot hold an infinity")
-    return Feature(name, _within_limit(name, numbers))
+    return Input(name, _within_limit(name, numbers))
 
 
 def _text_levels(name: str, values: list[Any], keep_order: bool) -> tuple[Level, ...]:
@@ -101,10 +102,11 @@ def _within_limit(name: str, levels: Sequence[Level]) -> tuple[Level, ...]:
 
 def _with_observations(feature: Feature, column: Array) -> Feature:
     if feature.levels is not None:
-        return replace(feature, had_missing=bool((column == len(feature.levels)).any()))
+        had_missing = bool((column == len(feature.levels)).any())
+        return Feature.of(replace(feature.input, had_missing=had_missing))
     finite = column[np.isfinite(column)]
     span = (float(finite.min()), float(finite.max())) if len(finite) else None
-    return replace(feature, had_missing=bool(np.isnan(column).any()), span=span)
+    return Feature.of(replace(feature.input, had_missing=bool(np.isnan(column).any()), span=span))
 
 
 def target_name(y: Any, schema: Schema) -> str:

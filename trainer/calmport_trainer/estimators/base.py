@@ -10,9 +10,8 @@ from sklearn.utils.validation import check_is_fitted
 from calmport import InputError, Model
 from calmport.arrays import Array, Floats
 from calmport.atomic import PathLike
-from calmport.spec.links import expected_value
 from calmport.spec.training import Comparison
-from calmport.tables.batch import Batch, warn_unfamiliar
+from calmport.tables.batch import Batch
 from calmport_trainer.data.sample import Sample
 from calmport_trainer.data.schema import Schema
 from calmport_trainer.estimators.parameters import plan_fit
@@ -146,9 +145,7 @@ class CALM(ViewsMixin, BaseEstimator):  # type: ignore[misc]
                 f"X has {X.shape[1]} features, but {type(self).__name__} is expecting "
                 f"{len(model.input_names)} features as input"
             )
-        batch = model.read(X)
-        warn_unfamiliar(batch.unfamiliar())
-        return batch
+        return model.read(X, warn=True)
 
     def _compare(self, X: Any, y: Any, model: Model | None = None) -> Comparison:
         batch = self._read(X)
@@ -169,4 +166,4 @@ class CALM(ViewsMixin, BaseEstimator):  # type: ignore[misc]
 
 def mean_of(model: Model, batch: Batch) -> Floats:
     """A regressor's prediction, or a classifier's probability."""
-    return expected_value(model.link, model.decision_function(batch), batch.exposure)
+    return model.predict_mean(batch)

@@ -14,6 +14,7 @@ from tqdm import tqdm
 from calmport import Model
 from calmport.arrays import Floats
 from calmport.spec.links import expected_value
+from calmport.spec.model import output_for
 from calmport.spec.training import Chain, Training
 from calmport.tables.batch import Batch
 from calmport_trainer.curves.assembly import fit_additive
@@ -124,9 +125,8 @@ class Stages:
             chain=chain,
         )
         additive = fit_additive(self._new_fitter(), sample, partitions, plan.monotone)
-        return Model(
-            sample.features, additive, loss.link, target.classes, target.exposure, training=training
-        )
+        output = output_for(loss.link, target.classes, target.exposure)
+        return Model(sample.features, additive, output, training=training)
 
     def _new_fitter(self) -> CurveFitter:
         fitter, params = self.plan.fitter, self.plan.fitter_params

@@ -7,7 +7,6 @@ import sysconfig
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import fields
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
@@ -15,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from calmport import InputError, Model, __version__
-from calmport.arrays import Array, Bools, Floats
+from calmport.arrays import Array, Floats
 from calmport.atomic import replacing
 from calmport.errors import require_extra
 from calmport.tables.batch import Batch, check_exposure
@@ -50,7 +49,7 @@ class _Job(ctypes.Structure):
 
 def compile_native(model: Model) -> Model:
     """The same model, scoring batches in C and on all cores. Builds are cached on disk."""
-    native = NativeModel(**{each.name: getattr(model, each.name) for each in fields(Model)})
+    native = NativeModel.of(model)
     vars(native).update(content_hash=model.content_hash, _function=_load(model))
     return native
 
@@ -63,13 +62,10 @@ class NativeModel(Model):
         results = np.empty((len(batch), len(self.features)), order="F")
         return self._run(_CONTRIBUTIONS, batch, results, 2)
 
-    def _intervals(self, batch: Batch, alpha: float) -> Floats:
-        effort = 8 * len(self._calibrated.members)
-        return self._run(_UNCERTAINTY, batch, np.empty((len(batch), 2)), effort, alpha)
-
-    def _sets(self, batch: Batch, alpha: float) -> Bools:
-        effort = 8 * len(self._calibrated.members)
-        return self._run(_UNCERTAINTY, batch, np.empty((len(batch), 2), bool), effort, alpha)
+    def _uncertainty(self, batch: Batch, alpha: float) -> Array:
+        results: Array = np.empty((len(batch), 2), self.output.uncertainty_dtype)
+        effort = 8 * len(self.require_calibration().members)
+        return self._run(_UNCERTAINTY, batch, results, effort, alpha)
 
     def _run(self, kind: int, batch: Batch, results: Array, effort: int, alpha: float = 0) -> Array:
         """`effort` is a row's cost, counted in additive models."""

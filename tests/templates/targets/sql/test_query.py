@@ -5,15 +5,16 @@ import pytest
 
 from calmport import InputError
 from calmport.spec.features import Feature
+from calmport.spec.regression import Rate
 from calmport_templates import generate
 from calmport_templates.targets.sql import engines, servers
 from calmport_templates.toolchains import ToolchainError, library
-from tests.random_models import random_model
+from tests.random_models import plain_feature, random_model
 from tests.templates.parity.cases import by_hand, curve, term
 from tests.templates.parity.tools import ENGINES, needing_tools, prove
 
 MODEL = by_hand(
-    [Feature("x"), Feature("flag", (0.0, 1.0)), Feature("code", ("7", "b", "B"))],
+    [plain_feature("x"), plain_feature("flag", (0.0, 1.0)), plain_feature("code", ("7", "b", "B"))],
     [
         term([1], curve(1, 2, 3)),
         term([], curve(10, 20, 30, 40)),
@@ -115,7 +116,7 @@ def test_duckdb_across_its_vectors_and_threads():
         (random_model(0, names=["age", "Age"]), {}, "cannot tell the columns 'age' and 'Age'"),
         (random_model(0, names=[""]), {}, "cannot have a column called ''"),
         (random_model(0, names=["x" * 63 + end for end in "ab"]), {"dialect": "postgres"}, "apart"),
-        (replace(MODEL, exposure="X", link="log"), {}, "apart"),
+        (replace(MODEL, output=Rate.per("X")), {}, "apart"),
     ],
 )
 def test_what_an_engine_cannot_do_is_refused(model, options, message):

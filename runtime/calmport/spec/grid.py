@@ -6,8 +6,10 @@ import numpy as np
 
 from calmport.arrays import Array, Floats, Ints
 
-_SMALL_BATCH = 400
+_SMALL_BATCH = 400  # below this, one call of searchsorted beats the several that cells need
 _MOST_CELLS = 2**15  # more would not stay in the processor's cache
+_CELLS_PER_CUT = (4, 16, 64)  # tried in turn, since unevenly spaced cuts need finer cells
+_FEW_COUNTS = 4096  # a table of this many whole numbers is cheap to build, whatever the cuts
 
 
 class Grid:
@@ -37,14 +39,15 @@ class Grid:
     @cached_property
     def _by_count(self) -> Ints | None:
         """The slots of 0, 1, 2 and so on, if a short table of them spans the cuts."""
-        if self.cuts[0] <= 0 or self.cuts[-1] > min(_MOST_CELLS, 4096 + 64 * len(self.cuts)):
+        longest = min(_MOST_CELLS, _FEW_COUNTS + _CELLS_PER_CUT[-1] * len(self.cuts))
+        if self.cuts[0] <= 0 or self.cuts[-1] > longest:
             return None
         return self.cuts.searchsorted(np.arange(int(self.cuts[-1]) + 2.0), side="right")
 
     @cached_property
     def _cells(self) -> _Cells:
         """The fewest cells that give the shortest search."""
-        counts = (min(_MOST_CELLS, per_cut * len(self.cuts)) for per_cut in (4, 16, 64))
+        counts = (min(_MOST_CELLS, per_cut * len(self.cuts)) for per_cut in _CELLS_PER_CUT)
         return min((_Cells(self.cuts, count) for count in counts), key=lambda each: len(each.steps))
 
 

@@ -1,0 +1,141 @@
+"""The audit: which way the prediction can move as each numeric feature grows."""
+
+from collections.abc import Iterator
+from itertools import islice
+from math import prod
+
+import numpy as np
+
+from calmport.analysis.audit_search import (
+    MOST_MOVES,
+    MOST_SCORES,
+    Box,
+    Move,
+    SearchTooLong,
+    StepSearch,
+)
+from calmport.analysis.example_rows import ExampleRows
+from calmport.analysis.monotonicity import Audit, Evidence, FeatureAudit, Verdict
+from calmport.arrays import Floats, Ints
+from calmport.scoring.ensemble import Ensemble
+from calmport.scoring.row_scorer import RowScorer
+from calmport.spec.calibration import aggregate_folds
+from calmport.spec.model import ModelSpec
+
+
+def audit(model: ModelSpec) -> Audit:
+    """Whether the prediction never falls, never rises or does both as each numeric feature grows.
+
+    A verdict holds for all possible rows, including those with missing values and unseen levels
+    in the other features. It is "unproven" where neither a proof nor a counter-example was found.
+    """
+    auditor = _Auditor(model)
+    numeric = [index for index in auditor.readers if not model.features[index].is_categorical]
+    return Audit(model.output.mean_name, tuple(map(auditor.finding, numeric)), model.inputs)
+
+
+class _Auditor:
+    """Features that read one input move together, so the first of them stands for all."""
+
+    def __init__(self, model: ModelSpec) -> None:
+        self.model = model
+        self.aggregate = model.aggregate
+        self.ensemble = Ensemble(model.features, model.predicting_members)
+        self.examples = ExampleRows(model, self.ensemble.grids)
+        self.row_scorer = RowScorer(self.ensemble)
+        self.first_readers = self.ensemble.first_readers
+        self.readers: dict[int, list[int]] = {}
+        for index, first in enumerate(self.first_readers):
+            self.readers.setdefault(first, []).append(index)
+        # Per feature, the terms whose rules test it and the thresholds of those tests.
+        self.switches: list[set[int]] = [set() for _ in model.features]
+        self.jumps: list[set[float]] = [set() for _ in model.features]
+        for member in self.ensemble.members:
+            for index, term in enumerate(member.terms):
+                for each in term.conditions:
+                    if each.threshold is not None:
+                        self.switches[self.first_readers[each.feature]].add(index)
+                        self.jumps[self.first_readers[each.feature]].add(float(each.threshold))
+
+    def finding(self, index: int) -> FeatureAudit:
+        (rise, never_rises), (fall, never_falls) = (self._look(index, sign) for sign in (1, -1))
+        verdict: Verdict = "both" if rise and fall else "unproven"
+        if never_falls:
+            verdict = "flat" if never_rises else "never falls"
+        elif never_rises:
+            verdict = "never rises"
+        features, asked = self.model.features, dict(self.model.training.monotone)
+        constraints = (asked.get(features[reader].name) for reader in self.readers[index])
+        return FeatureAudit(
+            features[index].input.name,
+            verdict,
+            next(filter(None, constraints), None),
+            tuple(features[other].name for other in sorted(self.switches[index])),
+            tuple(sorted(self.jumps[index])),
+            rise,
+            fall,
+        )
+
+    def _look(self, index: int, sign: int) -> tuple[Evidence | None, bool]:
+        """Rows between which the prediction moves in this direction, or whether none exist."""
+        ruled_out = True
+        try:
+            for move in islice(self._moves(index, sign), MOST_MOVES):
+                slots = self.examples.typical_slots(move.box)[:, None].repeat(2, axis=1)
+                slots[index] = move.slot, move.slot + 1
+                if evidence := self._largest_step(sign, slots[:, None, :]):
+                    return evidence, False
+                ruled_out = False  # lost in a median, or in rounding
+        except SearchTooLong:
+            ruled_out = False
+        return (None, True) if ruled_out else self._try_rows(index, sign)
+
+    def _moves(self, index: int, sign: int) -> Iterator[Move]:
+        # A mean is a sum. A median is not, but it moves only where one of its folds does.
+        lookups = self.ensemble.lookups
+        sums = [[each] for each in lookups] if self.aggregate == "median" else [lookups]
+        search = StepSearch(
+            self.readers[index], sign, sorted(self.switches[index]), self.first_readers
+        )
+        # Rows like the training rows make the more telling evidence, so they come first.
+        boxes: list[Box] = [self.examples.familiar, {}]
+        for box in boxes:
+            for members in sums:
+                yield from search.moves(members, box)
+
+    def _try_rows(self, index: int, sign: int) -> tuple[Evidence | None, bool]:
+        """Sweep the feature in every possible row, or in a sample if there are too many."""
+        sizes = [
+            lookup.n_slots if other in self.readers else 1
+            for other, lookup in enumerate(self.ensemble.lookups[0])
+        ]
+        n_bins, sizes[index] = sizes[index] - 1, 1
+        most = max(1, MOST_SCORES // (n_bins * max(len(self.ensemble.members), len(sizes))))
+        exhaustive = prod(sizes) <= most
+        if exhaustive:
+            strides = np.cumprod([1, *sizes[:-1]])
+            starts = np.arange(prod(sizes))[:, None] // strides % sizes
+        else:
+            starts = np.random.default_rng(0).integers(sizes, size=(most, len(sizes)))
+        slots = starts.T[:, :, None].repeat(n_bins, axis=2)
+        slots[index] = np.arange(n_bins)
+        evidence = self._largest_step(sign, slots)
+        return evidence, exhaustive and evidence is None
+
+    def _largest_step(self, sign: int, slots: Ints) -> Evidence | None:
+        """The best step in (features, sweeps, steps) slots. One feature grows along a sweep."""
+        slots = slots[self.first_readers]
+        scores = self._scores(slots.reshape(len(slots), -1)).reshape(slots.shape[1:])
+        gains = sign * np.diff(scores)
+        if gains.max(initial=0) <= 0:
+            return None
+        sweep, step = np.argwhere(gains == gains.max())[0]
+        before, after = (self.examples.row(slots[:, sweep, at]) for at in (step, step + 1))
+        first, second = self.model.output.mean(scores[sweep, step : step + 2]).tolist()
+        return Evidence((before, after), (first, second))
+
+    def _scores(self, slots: Ints) -> Floats:
+        if slots.shape[1] > 2:
+            return aggregate_folds(self.ensemble.totals(list(slots)), self.aggregate)
+        totals = np.array([self.row_scorer.scores(row) for row in slots.T.tolist()])
+        return aggregate_folds(totals.T, self.aggregate)

@@ -1,0 +1,180 @@
+"""A model on labelled rows: its error, and whether its intervals or sets cover as they should."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from calmport.analysis.evaluation import Evaluation, Group
+from calmport.analysis.grouping import Grouping, by_column, by_fifth
+from calmport.analysis.metrics import METRIC_NAMES, error, wilson_interval
+from calmport.arrays import Array, Bools, Floats, Ints
+from calmport.errors import InputError
+from calmport.scoring.predictor import Predictor
+from calmport.spec.inputs import Input
+from calmport.spec.order_statistic import check_alpha
+from calmport.spec.values import as_text
+from calmport.tables.batch import Batch, select_columns
+from calmport.tables.columns import distinct_values, numbers_in
+
+
+def evaluate(
+    model: Predictor,
+    X: Any,
+    y: Any,
+    *,
+    alpha: float | None = None,
+    by: str | Sequence[str] | Mapping[str, Any] | None = None,
+    weights: Any = None,
+) -> Evaluation:
+    """Error, coverage and width or set size: overall, by fifth, by class and by column.
+
+    `y` and `weights` are one value per row, or the name of a column of X. `by` is one or more
+    names of columns of X, or a mapping from names to values. Rows without a label are left out.
+    Weights apply to the error and the means; coverage counts rows, as the guarantee does.
+    """
+    batch = model.read(X, warn=True)
+    actual = _labels(model, _column(X, y), len(batch))
+    labelled = np.flatnonzero(~np.isnan(actual))
+    if not len(labelled):
+        raise InputError("there are no labelled rows to evaluate")
+    if alpha is not None:
+        alpha = check_alpha(alpha)
+    elif model.calibration is not None:
+        alpha = model.calibration.alpha
+    row_weights = _weights(_column(X, weights), labelled, len(batch))
+    outcomes = _Outcomes(model, batch[labelled], actual[labelled], row_weights, alpha)
+
+    def column_groups(name: str, column: Any) -> tuple[Group, ...]:
+        known = next((each for each in model.inputs if each.name == name), Input(name))
+        labels, codes = by_column(column, known)
+        _check_length(codes, len(batch), f"column {name!r}")
+        return outcomes.groups((labels, codes[labelled]))
+
+    if not isinstance(by, Mapping):
+        by = {name: _column(X, name) for name in _names(by)}
+    classes = [str(as_text(label, "y")) for label in model.classes or ()]
+    return Evaluation(
+        target=model.training.target,
+        metric=METRIC_NAMES[outcomes.objective],
+        alpha=alpha,
+        positive_class=classes[1] if classes else None,
+        unlabelled=len(batch) - len(labelled),
+        overall=outcomes.group("all rows", np.arange(len(labelled))),
+        by_fifth=outcomes.groups(by_fifth(outcomes.predicted)),
+        by_class=outcomes.groups((classes, outcomes.actual.astype(np.intp))) if classes else (),
+        by_column={name: column_groups(name, column) for name, column in by.items()},
+    )
+
+
+class _Outcomes:
+    """Each row scored once, to be summarised over any number of groups."""
+
+    def __init__(
+        self, model: Predictor, batch: Batch, actual: Floats, weights: Floats, alpha: float | None
+    ) -> None:
+        self.model, self.actual, self.weights = model, actual, weights
+        self.scores = model.decision_function(batch)
+        self.objective = model.output.error_objective(model.training)
+        self.predicted = model.output.mean(self.scores, batch.exposure)
+        self.covered: Bools | None = None
+        if alpha is not None:
+            uncertainty = model.predict_uncertainty(batch, alpha)
+            self.covered = model.output.covers(uncertainty, actual)
+            self.sizes = model.output.sizes(uncertainty)
+
+    def groups(self, grouping: Grouping) -> tuple[Group, ...]:
+        labels, codes = grouping
+        ends = np.cumsum(np.bincount(codes, minlength=len(labels)))
+        members = np.split(np.argsort(codes, kind="stable"), ends[:-1])
+        return tuple(
+            self.group(label, rows)
+            for label, rows in zip(labels, members, strict=True)
+            if len(rows)
+        )
+
+    def group(self, label: str, rows: Ints) -> Group:
+        is_classifier = self.model.classes is not None
+        actual, predicted, weights = self.actual[rows], self.predicted[rows], self.weights[rows]
+        figures: dict[str, Any] = dict.fromkeys(["error", "mean_actual", "mean_predicted"])
+        if weights.any():
+            power = self.model.training.variance_power
+            figures["error"] = error(self.objective, power, actual, predicted, weights)
+            figures["mean_actual"] = float(np.average(actual, weights=weights))
+            figures["mean_predicted"] = float(np.average(predicted, weights=weights))
+            if is_classifier:
+                right = (self.scores[rows] > 0) == actual
+                figures["accuracy"] = float(np.average(right, weights=weights))
+        if self.covered is not None:
+            hits = int(self.covered[rows].sum())
+            figures["coverage"] = hits / len(rows)
+            figures["coverage_interval"] = wilson_interval(hits, len(rows))
+            figures["set_size" if is_classifier else "width"] = float(self.sizes[rows].mean())
+        return Group(label, len(rows), **figures)
+
+
+def _names(by: str | Sequence[str] | None) -> list[str]:
+    names = [] if by is None else [by] if isinstance(by, str) else by
+    if not isinstance(names, list | tuple) or not all(isinstance(name, str) for name in names):
+        raise InputError("by takes column names, or a mapping from a name to one value per row")
+    return list(names)
+
+
+def _column(X: Any, column: Any) -> Any:
+    if not isinstance(column, str):
+        return column
+    if isinstance(X, Batch):
+        raise InputError(f"a Batch has no column {column!r}; pass the values themselves")
+    return select_columns(X, [column], by_position=False)[0]
+
+
+def _check_length(values: Array, n_rows: int, what: str) -> None:
+    if len(values) != n_rows:
+        raise InputError(f"{what} has {len(values)} values, but X has {n_rows} rows")
+
+
+def _labels(model: Predictor, y: Any, n_rows: int) -> Floats:
+    """The target as numbers, NaN where it is missing. A classifier's are 0 and 1."""
+    name = model.training.target
+    actual = _amounts(model, y) if model.classes is None else _class_numbers(model.classes, y, name)
+    _check_length(actual, n_rows, "y")
+    return actual
+
+
+def _amounts(model: Predictor, y: Any) -> Floats:
+    name, objective = model.training.target, model.training.objective
+    actual = numbers_in(y, name).astype(np.float64)
+    invalid, need = np.isinf(actual), "finite"
+    if objective == "gamma":
+        invalid, need = invalid | (actual <= 0), "finite and above 0"
+    elif objective in ("poisson", "tweedie"):
+        invalid, need = invalid | (actual < 0), "finite and 0 or more"
+    if invalid.any():
+        row = int(invalid.argmax())
+        raise InputError(f"the target {name!r} must be {need}, but row {row} has {actual[row]}")
+    return actual
+
+
+def _class_numbers(classes: tuple[Any, Any], y: Any, name: str) -> Floats:
+    # Labels match as levels do.
+    target = Input(name, tuple(c if isinstance(c, str) else float(c) for c in classes))
+    values, codes = distinct_values(y, name)
+    slots = np.array([target.level_slot(value) for value in values], dtype=np.intp).take(codes)
+    missing, unseen = len(classes), len(classes) + 1
+    if (slots == unseen).any():
+        raise InputError(
+            f"the target {name!r} holds {values[codes[slots.argmax()]]!r:.80}, "
+            f"but the model's classes are {classes[0]!r} and {classes[1]!r}"
+        )
+    return np.where(slots == missing, np.nan, slots)
+
+
+def _weights(weights: Any, labelled: Ints, n_rows: int) -> Floats:
+    if weights is None:
+        return np.ones(len(labelled))
+    values = numbers_in(weights, "weights")
+    _check_length(values, n_rows, "weights")
+    kept = values[labelled].astype(np.float64)
+    if not (np.isfinite(kept) & (kept >= 0)).all() or not kept.any():
+        raise InputError("weights must be finite, 0 or more, and not all 0")
+    return kept

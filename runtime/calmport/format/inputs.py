@@ -1,0 +1,91 @@
+"""Reading what goes into a model and what comes out: its inputs, features and output."""
+
+from collections.abc import Mapping
+from typing import get_args
+
+from calmport.format.field import ANY_FINITE, Field
+from calmport.spec import limits
+from calmport.spec.classification import TwoClasses
+from calmport.spec.features import Feature, inputs_of
+from calmport.spec.inputs import Display, Input, Role
+from calmport.spec.output import Output
+from calmport.spec.regression import Amount, Rate
+from calmport.spec.values import Label
+
+
+def read_features_and_output(root: Field) -> tuple[tuple[Feature, ...], Output]:
+    items = root["inputs"].items(1, limits.MAX_FEATURES + 1)
+    inputs = tuple(map(_input, items))
+    root["inputs"].distinct([column.name for column in inputs], "name")
+    readable = {column.name: column for column in inputs if column.role == "feature"}
+    features = tuple(
+        _feature(item, readable) for item in root["features"].items(1, limits.MAX_FEATURES)
+    )
+    root["features"].distinct([feature.name for feature in features], "name")
+    exposure = next((column for column in inputs if column.role == "exposure"), None)
+    output = _output(root["output"], exposure)
+    used = inputs_of(features) + output.inputs
+    used_names = {column.name for column in used}
+    for item, column in zip(items, inputs, strict=True):
+        if column.name not in used_names:
+            item.fail("is read by no feature, nor by the output")
+    if used != inputs:
+        root["inputs"].fail("must be in the order that features first read them, then the exposure")
+    return features, output
+
+
+def read_display(field: Field) -> Display:
+    display = Display(field.only("mean", "std")["mean"].number(), field["std"].number())
+    field["std"].expect(display.std > 0, "above 0")
+    return display
+
+
+def _input(field: Field) -> Input:
+    name, role = field["name"].text(), field["role"].choice(get_args(Role))
+    if role == "exposure":
+        field.only("name", "type", "role")["type"].choice(["number"])
+        return Input(name, role=role)
+    had_missing = field["had_missing"].flag()
+    if field["type"].choice(["number", "level"]) == "number":
+        field.only("name", "type", "role", "had_missing", "span", "display")
+        span, display = field.optional("span", _span), field.optional("display", read_display)
+        return Input(name, None, had_missing, span, display=display)
+    field.only("name", "type", "role", "had_missing", "levels", "labels")
+    items = field["levels"].items(1, limits.MAX_LEVELS)
+    levels = tuple(item.level(isinstance(items[0].value, str)) for item in items)
+    field["levels"].distinct(levels, "level")
+    labels = field["labels"].items(len(levels), len(levels)) if "labels" in field else []
+    return Input(name, levels, had_missing, labels=tuple(map(Field.text, labels)) or None)
+
+
+def _span(field: Field) -> tuple[float, float]:
+    low, high = field.numbers(2, 2, ANY_FINITE).tolist()
+    field.expect(low <= high, "[smallest, largest]")
+    return low, high
+
+
+def _feature(field: Field, readable: Mapping[str, Input]) -> Feature:
+    source = field.only("name", "input")["input"]
+    source.expect(source.text() in readable, 'the name of an input with the role "feature"')
+    return Feature(field["name"].text(), readable[source.value])
+
+
+def _output(field: Field, exposure: Input | None) -> Output:
+    kind = field["kind"].choice([Amount.kind, Rate.kind, TwoClasses.kind])
+    if kind == TwoClasses.kind:
+        return TwoClasses(_classes(field.only("kind", "classes")["classes"]))
+    field.only("kind")
+    return Rate(exposure) if kind == Rate.kind else Amount()
+
+
+def _classes(field: Field) -> tuple[Label, Label]:
+    first, second = items = field.items(2, 2)
+    for item in items:
+        if isinstance(first.value, str):
+            item.text()
+        elif isinstance(first.value, bool):
+            item.flag()
+        else:
+            item.number(2.0**53)
+    field.distinct(field.value, "class")
+    return first.value, second.value

@@ -1,0 +1,110 @@
+"""The columns that a model reads, and how one of their values finds its slot.
+
+A slot is a position in a curve's scores. Numbers have one per bin, then "missing". Levels have one
+each, then "missing", then "unseen".
+"""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from math import nan
+from types import MappingProxyType
+from typing import Any, Literal
+
+import numpy as np
+
+from calmport.arrays import Array, Floats
+from calmport.spec.grid import Grid
+from calmport.spec.immutable import Immutable
+from calmport.spec.values import Level, as_number, as_text, loosen, spell_number
+
+Role = Literal["feature", "exposure"]  # read by features, or by the output
+
+
+@dataclass(frozen=True)
+class Display:
+    """Views show `value * std + mean`. Scoring never uses it."""
+
+    mean: float
+    std: float
+
+
+UNSCALED = Display(mean=0.0, std=1.0)
+
+
+def shown[Numbers: (float, Floats)](values: Numbers, display: Display | None) -> Numbers:
+    return values if display is None else values * display.std + display.mean
+
+
+@dataclass(frozen=True)
+class Input(Immutable):
+    """One column: numbers, or levels that are all text or all numbers."""
+
+    name: str
+    levels: tuple[Level, ...] | None = None
+    had_missing: bool = False
+    span: tuple[float, float] | None = None  # smallest and largest finite training value
+    labels: tuple[str, ...] | None = None  # what views call each level
+    display: Display | None = None
+    role: Role = "feature"
+
+    @property
+    def type(self) -> Literal["number", "level"]:
+        return "number" if self.levels is None else "level"
+
+    @property
+    def is_categorical(self) -> bool:
+        return self.levels is not None
+
+    @cached_property
+    def takes_text(self) -> bool:
+        return self.levels is not None and isinstance(self.levels[0], str)
+
+    @cached_property
+    def level_names(self) -> tuple[str, ...]:
+        """Each level as a person reads it."""
+        return self.labels or tuple(
+            level if isinstance(level, str) else spell_number(level) for level in self.levels or ()
+        )
+
+    @cached_property
+    def exact_slots(self) -> Mapping[Level, int]:
+        return MappingProxyType({level: slot for slot, level in enumerate(self.levels or ())})
+
+    @cached_property
+    def loose_slots(self) -> Mapping[str, int]:
+        """Slots by loosened spelling, for the spellings that name just one level."""
+        spellings = [loosen(level) for level in self.levels or () if isinstance(level, str)]
+        counts = Counter(spellings)
+        return MappingProxyType(
+            {text: slot for slot, text in enumerate(spellings) if counts[text] == 1}
+        )
+
+    def level_slot(self, value: Any) -> int:
+        """The slot of one value of a categorical input."""
+        missing = len(self.exact_slots)
+        if not self.takes_text:
+            number = as_number(value, self.name)
+            return missing if number != number else self.exact_slots.get(number, missing + 1)
+        text = as_text(value, self.name)
+        if text is None:
+            return missing
+        if text in self.exact_slots:
+            return self.exact_slots[text]
+        return self.loose_slots.get(loosen(text), missing + 1)
+
+    def number_slots(self, values: Array) -> Array:
+        """`level_slot` of a whole column, for levels that are numbers."""
+        grid, levels, slots = self._ascending_levels
+        nearest = grid.slots(values)
+        found = slots.take(nearest)
+        found[(levels.take(nearest) != values) & (values == values)] = len(slots)
+        return found
+
+    @cached_property
+    def _ascending_levels(self) -> tuple[Grid, Floats, Array]:
+        """A grid with one level in each bin, then each bin's level and slot. NaN comes last."""
+        levels = np.array([*(self.levels or ()), nan], dtype=np.float64)
+        slots = levels.argsort().astype(np.int32)
+        return Grid(levels[slots[1:-1]]), levels[slots], slots

@@ -1,0 +1,143 @@
+"""A whole model as data: all that its file holds."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from calmport.arrays import Floats
+from calmport.errors import InputError
+from calmport.spec.additive import Additive
+from calmport.spec.calibration import Aggregate, Calibration
+from calmport.spec.classification import TwoClasses
+from calmport.spec.features import Feature, inputs_of
+from calmport.spec.immutable import Immutable, field_values
+from calmport.spec.inputs import Display, Input
+from calmport.spec.links import Link
+from calmport.spec.output import Output
+from calmport.spec.regression import Amount, Rate
+from calmport.spec.rules import region_rules
+from calmport.spec.training import Training
+from calmport.spec.values import Label
+
+
+def output_for(
+    link: Link, classes: tuple[Label, Label] | None = None, exposure: str | None = None
+) -> Output:
+    """The output of a model that was trained with this link."""
+    if (classes is not None) != (link == TwoClasses.link):
+        raise InputError("classes and the logit link go together")
+    if link == Rate.link:
+        return Rate.per(exposure)
+    if exposure is not None:
+        raise InputError("an exposure needs the log link")
+    return Amount() if classes is None else TwoClasses(classes)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ModelSpec(Immutable):
+    features: tuple[Feature, ...]
+    full: Additive  # fitted on all rows
+    output: Output = field(default_factory=Amount)
+    calibration: Calibration | None = None
+    training: Training = field(default_factory=Training)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        columns = {column.name: column for column in self.inputs}
+        for feature in self.features:
+            if feature.input != columns[feature.input.name]:
+                raise InputError(f"two different inputs have the name {feature.input.name!r}")
+
+    @classmethod
+    def of(cls, spec: ModelSpec) -> Self:
+        """The same data in this class."""
+        return cls(*field_values(spec))
+
+    @cached_property
+    def inputs(self) -> tuple[Input, ...]:
+        """The columns that scoring reads: the features' inputs, then the output's."""
+        return inputs_of(self.features) + self.output.inputs
+
+    @property
+    def input_names(self) -> list[str]:
+        return [column.name for column in self.inputs]
+
+    @property
+    def feature_names(self) -> list[str]:
+        return [feature.name for feature in self.features]
+
+    @property
+    def link(self) -> Link:
+        return self.output.link
+
+    @property
+    def classes(self) -> tuple[Label, Label] | None:
+        return self.output.classes
+
+    @property
+    def exposure(self) -> str | None:
+        """The name of the column that multiplies a rate."""
+        return None if self.output.exposure is None else self.output.exposure.name
+
+    @property
+    def baseline(self) -> float:
+        return float(self.full.baseline)
+
+    @property
+    def aggregate(self) -> Aggregate:
+        """What the point prediction comes from."""
+        return "full" if self.calibration is None else self.calibration.aggregate
+
+    @property
+    def predicting_members(self) -> list[Additive]:
+        """The models whose aggregate is the point prediction."""
+        if self.calibration is None or self.aggregate == "full":
+            return [self.full]
+        return [fold.model for fold in self.calibration.folds]
+
+    def require_calibration(self) -> Calibration:
+        if self.calibration is None:
+            raise InputError("this model has no intervals or sets; train it inside CV+")
+        return self.calibration
+
+    @cached_property
+    def rules(self) -> tuple[tuple[str, ...], ...]:
+        """Per feature, each region's rule in words."""
+        return tuple(region_rules(self.features, term) for term in self.full.terms)
+
+    def importances(self) -> Floats:
+        """(features,) mean |contribution| over the training rows."""
+        return np.array([term.importance for term in self.full.terms])
+
+    @property
+    def result_names(self) -> list[str]:
+        """The columns that a scored table gains: the prediction's, then the interval's or set's."""
+        uncertainty = () if self.calibration is None else self.output.uncertainty_names
+        return [*self.output.prediction_names, *uncertainty]
+
+    @property
+    def ledger_names(self) -> list[str]:
+        """The further columns of a ledger: the terms of the score, and the score if it is new."""
+        names = ["baseline", *(f"contribution_{name}" for name in self.feature_names)]
+        if self.aggregate != "full":
+            names.append("adjustment")
+        return names if self.output.predicts_score else [*names, "score"]
+
+    @property
+    def target_display(self) -> Display:
+        return self.output.target_display(self.training)
+
+    @property
+    def score_display(self) -> Display:
+        return self.output.score_display(self.training)
+
+    @property
+    def score_unit(self) -> str:
+        return self.output.score_unit(self.training.target)
+
+    def __repr__(self) -> str:
+        folds = f", {len(self.calibration.folds)} folds" if self.calibration else ""
+        shape = f"{len(self.features)} features, {self.link} link{folds}"
+        return f"<calmport.Model of {self.training.target!r}: {shape}>"

@@ -1,0 +1,155 @@
+"""Outputs that are numbers, with CV+ intervals."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import exp, inf, isinf
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from calmport.arrays import Array, Bools, Floats
+from calmport.formatting import confidence, decimals_for, fixed, rounded_reading, visible
+from calmport.spec.calibration import Calibration
+from calmport.spec.inputs import Input, shown
+from calmport.spec.order_statistic import bounds, bounds_one
+from calmport.spec.output import Captioned, Outcome, Output
+from calmport.spec.training import Training
+
+
+class Regression(Output):
+    uncertainty_kind = "interval"
+    uncertainty_dtype = float
+    uncertainty_names = ("lower", "upper")
+    lower_stop: ClassVar[float] = -inf  # no bound is below it
+
+    def predict(self, scores: Floats, exposure: Floats | None) -> Floats:
+        return self.mean(scores, exposure)
+
+    def uncertainty(
+        self, calibration: Calibration, alpha: float, scores: Floats, exposure: Floats | None
+    ) -> Floats:
+        centres, errors = scores[: len(calibration.folds)], scores[len(calibration.folds) :]
+        scales = np.maximum(errors, np.array([calibration.floors]).T) if len(errors) else None
+        limits = bounds(calibration.residuals[0], alpha, self.mean(centres, exposure), scales)
+        return np.maximum(limits, self.lower_stop, out=limits)
+
+    def uncertainty_one(
+        self, calibration: Calibration, alpha: float, scores: list[float], exposure: Floats | None
+    ) -> tuple[float, float]:
+        centres, errors = scores[: len(calibration.folds)], scores[len(calibration.folds) :]
+        if not self.predicts_score:
+            centres = self.mean(np.array(centres), exposure).tolist()
+        scales = list(map(max, errors, calibration.floors, strict=True))
+        lower, upper = bounds_one(calibration.residuals[0], alpha, centres, scales)
+        return max(self.lower_stop, lower), upper
+
+    def covers(self, uncertainty: Floats, actual: Floats) -> Bools:
+        return (uncertainty[:, 0] <= actual) & (actual <= uncertainty[:, 1])
+
+    def sizes(self, uncertainty: Floats) -> Floats:
+        return uncertainty[:, 1] - uncertainty[:, 0]
+
+    def uncertainty_columns(self, uncertainty: Array) -> Sequence[Array]:
+        return list(uncertainty.T)
+
+    def outcome(
+        self, score: float, exposure: Floats | None, uncertainty: tuple[Any, ...] | None
+    ) -> dict[str, Any]:
+        return {
+            "prediction": self.predict_one(score, exposure),
+            "exposure": None if exposure is None else exposure.item(),
+            "interval": uncertainty,
+        }
+
+    def last_lines(self, outcome: Outcome, training: Training, decimals: int) -> Captioned:
+        def text(value: float) -> str:
+            return fixed(shown(value, self.target_display(training)), decimals)
+
+        lines = [(f"predicted {visible(training.target)}", text(float(outcome.prediction)))]
+        if outcome.interval is not None and outcome.alpha is not None:
+            lower, upper = outcome.interval
+            why = " (too few training rows for this level)" if isinf(upper) else ""
+            caption = f"{confidence(outcome.alpha)} interval"
+            lines.append((caption, f"{text(lower)} to {text(upper)}{why}"))
+        return lines
+
+    def describe_uncertainty(self, calibration: Calibration) -> str:
+        method = "adaptive CV+" if calibration.scales else "CV+"
+        level, folds = confidence(calibration.alpha), len(calibration.folds)
+        return f"{level} {method} intervals from {folds:,} folds"
+
+
+@dataclass(frozen=True)
+class Amount(Regression):
+    """The score is the prediction."""
+
+    kind = "amount"
+    link = "identity"
+    objectives = ("squared_error",)
+    score_name = "contribution"
+
+    def predict_one(self, score: float, exposure: Floats | None) -> float:
+        return score
+
+    def score_unit(self, target: str) -> str:
+        return visible(target)
+
+    def curve_meaning(self, target: str) -> str:
+        return f"What each feature adds to {visible(target)}"
+
+    def describe(self, training: Training) -> str:
+        return "regression"
+
+
+@dataclass(frozen=True)
+class Rate(Regression):
+    """The prediction is exp(score), times the exposure if there is one."""
+
+    exposure: Input | None = None
+
+    kind = "rate"
+    link = "log"
+    objectives = ("poisson", "gamma", "tweedie", "squared_error")
+    score_name = "log"
+    lower_stop = 0.0
+
+    @classmethod
+    def per(cls, exposure: str | None) -> Self:
+        """From the name of the exposure's column."""
+        return cls(None if exposure is None else Input(exposure, role="exposure"))
+
+    def predict_one(self, score: float, exposure: Floats | None) -> float:
+        # Through numpy, whose exp may differ from Python's in the last bit.
+        return self.mean(np.array([score]), exposure).item()
+
+    def factor(self, contribution: float) -> float:
+        return exp(contribution)
+
+    def last_lines(self, outcome: Outcome, training: Training, decimals: int) -> Captioned:
+        display = self.target_display(training)
+        prediction = shown(float(outcome.prediction), display)
+        limits = [shown(bound, display) for bound in outcome.interval or ()]
+        decimals = decimals_for([prediction or max(limits, default=0.0)])  # the sum is a logarithm
+        lines = []
+        if outcome.exposure is not None:
+            lines.append(("exposure", f"x {rounded_reading(outcome.exposure)}"))
+        if display.mean:
+            lines.append(("display offset", fixed(display.mean, decimals, "+")))
+        return lines + super().last_lines(outcome, training, decimals)
+
+    def score_interval(self, outcome: Outcome) -> tuple[float, float] | None:
+        if outcome.interval is None or outcome.exposure == 0:
+            return None
+        with np.errstate(divide="ignore"):
+            lower, upper = np.log(np.array(outcome.interval) / (outcome.exposure or 1.0))
+        return float(lower), float(upper)
+
+    def score_unit(self, target: str) -> str:
+        return f"log of {visible(target)}"
+
+    def curve_meaning(self, target: str) -> str:
+        return f"How each feature multiplies {visible(target)}"
+
+    def describe(self, training: Training) -> str:
+        per = "" if self.exposure is None else f", per unit of {visible(self.exposure.name)}"
+        return f"{training.objective} regression with a log link{per}"
