@@ -76,14 +76,13 @@ class KnownFault:
 
     description: str
     applies: Callable[[Plan, Origin], bool]
-    is_mended: bool  # in today's export
+    remedy: str  # it advises a new export only if that helps
     releases: Collection[str] = (FIRST_RELEASE,)
     # The same trial, but so that the fault cannot act. Differences that then vanish are its doing.
     avoid: Callable[[Trial], Trial | None] = lambda trial: None
 
     def __str__(self) -> str:
-        remedy = "mends it" if self.is_mended else "does not mend it"
-        return f"{self.description} Exporting again {remedy}."
+        return f"{self.description} {self.remedy}"
 
 
 @dataclass(frozen=True, kw_only=True)

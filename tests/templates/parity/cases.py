@@ -86,6 +86,13 @@ def edge_model():
     return by_hand(features, terms, np.float64(0.0))
 
 
+# Text levels that spell numbers, and numbers for them. The prediction is the slot.
+NUMERALS = by_hand(
+    [plain_feature("code", ("7", "7.5", "0", "100", "20000000", "7.0"))],
+    [term([], curve(*range(8)))],
+)
+NUMBERS = [7.0, 7.5, -0.0, 100.0, 2e7, None, 70.0]
+
 ORDINARY = dict.fromkeys(["one", "third", "date", "switch", "ruled", "flag"], 0.0) | {"letter": "a"}
 EDGES = [
     ({}, 111111),

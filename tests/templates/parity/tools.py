@@ -44,6 +44,13 @@ def exported(model, scorer, folder, **options):
     return export(model, scorer, folder / FILES[scorer], **options)[0]
 
 
+def edited(path, change):
+    before = path.read_bytes().decode()
+    path.write_bytes(change(before).encode())
+    assert path.read_bytes().decode() != before
+    return path
+
+
 def answers(model, scorer, rows, alphas=None):
     """What a scorer says, with no help from the runtime."""
     name, options = ("sql", {"dialect": scorer}) if scorer in DIALECTS else (scorer, {})

@@ -12,16 +12,9 @@ from calmport_templates.verification.comparison import Near, mismatches
 from calmport_templates.verification.probes import probing_rows
 from tests.random_models import POINTS, random_model
 from tests.templates.parity.cases import SHAPES
-from tests.templates.parity.tools import SCORERS, exported, needing_tools
+from tests.templates.parity.tools import SCORERS, edited, exported, needing_tools
 
 MODEL = random_model(2, n_features=3, residuals=60)
-
-
-def edited(path, change):
-    before = path.read_bytes().decode()
-    path.write_bytes(change(before).encode())
-    assert path.read_bytes().decode() != before
-    return path
 
 
 @pytest.mark.parametrize("scorer", SCORERS)

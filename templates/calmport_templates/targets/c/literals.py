@@ -14,7 +14,7 @@ def literal(value: Any) -> str:
     if isinstance(value, tuple):
         return f"{{{', '.join(map(literal, value))}}}"
     if isinstance(value, float):
-        return literals.number(value) if value == value else "NAN"
+        return literals.number(value) if value == value else "NO_CUT"
     return str(int(value))
 
 

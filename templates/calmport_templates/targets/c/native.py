@@ -25,7 +25,7 @@ from calmport_templates.targets.c.compiler import c_compiler
 from calmport_templates.targets.c.source import render
 
 _FLAGS = ["-std=c99", "-O3", "-funroll-loops", "-fno-trapping-math", "-ffp-contract=off"]
-_LIBRARY_FLAGS = ["-shared", "-fPIC", "-fvisibility=hidden"]
+_LIBRARY_FLAGS = ["-shared"] if os.name == "nt" else ["-shared", "-fPIC", "-fvisibility=hidden"]
 _C_TYPES = {
     "float64": "double",
     "float32": "float",

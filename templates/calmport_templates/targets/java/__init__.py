@@ -2,7 +2,7 @@
 
 from calmport_templates.scorers.lowering import Capability
 from calmport_templates.scorers.target import ExportTarget, Option, Runner
-from calmport_templates.targets.java import runner, source
+from calmport_templates.targets.java import faults, runner, source
 
 TARGET = ExportTarget(
     title="Java",
@@ -10,6 +10,7 @@ TARGET = ExportTarget(
     emit=source.emit,
     runner=Runner(runner.run),
     can=set(Capability),
+    faults=faults.FAULTS,
     options=[
         Option(
             "name",

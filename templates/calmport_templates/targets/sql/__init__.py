@@ -3,7 +3,7 @@
 from calmport.spec.order_statistic import check_alpha
 from calmport_templates.scorers.lowering import Capability
 from calmport_templates.scorers.target import ExportTarget, Limit, Option, Runner
-from calmport_templates.targets.sql import engines, query
+from calmport_templates.targets.sql import engines, faults, query
 from calmport_templates.targets.sql.dialects import DIALECTS
 
 TARGET = ExportTarget(
@@ -12,6 +12,7 @@ TARGET = ExportTarget(
     emit=query.emit,
     runner=Runner(engines.run, engines.result_table),
     can=set(Capability),
+    faults=faults.FAULTS,
     options=[
         Option("dialect", "the engine.", choices=tuple(DIALECTS)),
         Option("table", "the table to score, such as shop.orders.", default="data"),

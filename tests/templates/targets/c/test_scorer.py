@@ -40,7 +40,8 @@ def test_two_c_scorers_in_one_cpp_program(tmp_path):
     assert not re.search(r"alloc| [bBC] ", symbols)
 
 
-def test_c_refuses_flags_that_would_change_its_scores(tmp_path):
+@pytest.mark.parametrize("flag", ["-ffast-math", "-funsafe-math-optimizations"])
+def test_c_refuses_flags_that_would_change_its_scores(flag, tmp_path):
     export(FIRST, "c", tmp_path / "model.c")
-    with pytest.raises(OSError, match="no -ffast-math"), needing_tools():
-        run([*c_compiler(), *SANITIZED, "-ffast-math", "-c", "model.c"], cwd=tmp_path)
+    with pytest.raises(OSError, match=f"no {flag}"), needing_tools():
+        run([*c_compiler(), *SANITIZED, flag, "-c", "model.c"], cwd=tmp_path)

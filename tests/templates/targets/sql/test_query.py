@@ -10,7 +10,7 @@ from calmport_templates import generate
 from calmport_templates.targets.sql import engines, servers
 from calmport_templates.toolchains import ToolchainError, library
 from tests.random_models import plain_feature, random_model
-from tests.templates.parity.cases import by_hand, curve, term
+from tests.templates.parity.cases import NUMBERS, NUMERALS, by_hand, curve, term
 from tests.templates.parity.tools import ENGINES, needing_tools, prove
 
 MODEL = by_hand(
@@ -42,6 +42,26 @@ def scored(dialect, columns, values, model=MODEL, **options):
 )
 def test_columns_of_any_type_and_order(dialect, columns, values):
     assert scored(dialect, columns, values, keep=[]) == (["prediction", "unseen"], [(22, None)])
+
+
+@pytest.mark.parametrize("dialect", ENGINES)
+@pytest.mark.parametrize("kind", ["DOUBLE PRECISION", "REAL", "DECIMAL(12, 2)"])
+def test_numbers_match_text_levels_as_in_the_runtime(dialect, kind):
+    values = ", ".join(f"({'NULL' if number is None else number})" for number in NUMBERS)
+    rows = scored(dialect, f"code {kind}", values, NUMERALS, keep=[])[1]
+    assert [row[0] for row in rows] == [0, 1, 2, 3, 4, 6, 7]
+
+
+@pytest.mark.parametrize("dialect", ENGINES)
+def test_text_that_spells_a_number_stays_text(dialect):
+    rows = scored(dialect, "code TEXT", "('7.0'), ('7.00'), ('NaN')", NUMERALS, keep=[])[1]
+    assert [row[0] for row in rows] == [5, 7, 7]
+
+
+@pytest.mark.parametrize("levels", [[f"Town {n}" for n in range(300)], [n / 7 for n in range(300)]])
+def test_many_levels_in_sqlite(levels, tmp_path):
+    model = by_hand([plain_feature("town", tuple(levels))], [term([], curve(*range(302)))])
+    prove(model, "sqlite", tmp_path, name="scored")
 
 
 @pytest.mark.parametrize("dialect", ["duckdb", "sqlite"])

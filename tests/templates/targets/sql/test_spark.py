@@ -5,7 +5,15 @@ from calmport_templates import generate
 from calmport_templates.targets.sql import engines
 from calmport_templates.toolchains import ToolchainError
 from tests.random_models import random_model
-from tests.templates.parity.cases import EDGES, ORDINARY, SHAPES, edge_model, trained
+from tests.templates.parity.cases import (
+    EDGES,
+    NUMBERS,
+    NUMERALS,
+    ORDINARY,
+    SHAPES,
+    edge_model,
+    trained,
+)
 from tests.templates.parity.tools import answers, needing_tools, prove
 
 pytestmark = pytest.mark.filterwarnings("ignore:PySpark does not yet fully support pandas")
@@ -35,3 +43,13 @@ def test_text_in_a_numeric_column_is_an_error():
 def test_a_name_cannot_become_a_variable():
     with pytest.raises(InputError, match="would expand the variable"):
         generate(random_model(0, names=["${env:HOME}"]), "sql", dialect="spark")
+
+
+@pytest.mark.parametrize("kind", ["DOUBLE", "DECIMAL(12, 2)"])
+def test_numbers_match_text_levels_as_in_the_runtime(kind):
+    view = f"CREATE TEMPORARY VIEW data AS SELECT CAST(x AS {kind}) AS code FROM {engines.TABLE}"
+    query = generate(NUMERALS, "sql", dialect="spark", keep=[])
+    table = engines.Table({"x": False}, [(number,) for number in NUMBERS])
+    with needing_tools():
+        rows = engines.ENGINES["spark"](table, [view, query])[1]
+    assert [row[0] for row in rows] == [0, 1, 2, 3, 4, 6, 7]
