@@ -141,8 +141,8 @@ def random_rows(model, n, seed=0):
 class SlowScorer:
     """docs/format.md followed literally. It shares no code with the runtime."""
 
-    def __init__(self, model, text=None):
-        self.file = json.loads(text, parse_int=float) if text else json.loads(model.to_json())
+    def __init__(self, model, document=None):
+        self.file = document or json.loads(model.to_json())
         inputs = {each["name"]: each for each in self.file["inputs"]}
         self.inputs = {each["name"]: inputs[each["input"]] for each in self.file["features"]}
         self.is_rate = self.file["output"]["kind"] == "rate"

@@ -9,7 +9,7 @@ from click.testing import CliRunner
 from calmport.views import text
 from calmport_cli.group import calmport
 from tests.random_models import random_model
-from tests.views.shop import ROW, shop
+from tests.shop import ROW, shop
 
 TABLE = "hour,day,temp,sales\n3,work,,60\n8,rest,25,80\n" + "15,work,5,110\n" * 30
 

@@ -1,6 +1,7 @@
 """Files of every released format version open whole and score the same. Never regenerate them."""
 
 import json
+import pickle
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +20,11 @@ METHODS = {
     "intervals": "predict_interval",
     "sets": "predict_set",
 }
+COPIES = {
+    "as loaded": lambda model: model,
+    "saved again": lambda model: calmport.loads(model.to_json()),
+    "pickled": lambda model: pickle.loads(pickle.dumps(model)),
+}
 
 pytestmark = pytest.mark.filterwarnings("ignore::calmport.UnfamiliarValueWarning")
 
@@ -34,8 +40,9 @@ def test_every_frozen_version_has_files():
     assert {path.parent.name for path in STORED} >= {f"v{version}" for version in frozen}
 
 
-def test_outputs_are_the_stored_ones(stored):
-    model, cases, _ = stored
+@pytest.mark.parametrize("copy", COPIES)
+def test_outputs_are_the_stored_ones(stored, copy):
+    model, cases = COPIES[copy](stored[0]), stored[1]
     assert model.content_hash == cases["content_hash"]
     for name in cases.keys() & METHODS:
         found = getattr(model, METHODS[name])(cases["rows"])

@@ -8,7 +8,9 @@ import numpy as np
 
 def frozen(value: Any) -> Any:
     """The value with tuples for its lists, and with arrays that nobody can write to."""
-    if isinstance(value, np.ndarray) and not isinstance(value.base, bytes):
+    if isinstance(value, np.ndarray):
+        if isinstance(value.base, bytes) and not value.flags.writeable:
+            return value
         # Unlike a cleared `writeable` flag, memory in a bytes object stays read-only.
         return np.ndarray(value.shape, value.dtype, value.tobytes())
     if isinstance(value, list | tuple):

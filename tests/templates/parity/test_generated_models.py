@@ -15,7 +15,7 @@ from calmport.spec.calibration import Calibration, Fold, Scale
 from calmport.spec.model import output_for
 from calmport.spec.training import Training
 from tests.random_models import OBJECTIVES, plain_feature
-from tests.runtime.mutants import ORIGINALS, mutant
+from tests.runtime.format.mutants import ORIGINALS, mutant
 from tests.templates.parity.tools import SCORERS, prove
 
 # Any double may be a cut or a level. Small whole numbers take a shorter way in C.

@@ -17,7 +17,7 @@ from calmport import InputError
 from calmport_templates import Theme, plot_curves, plot_importance, plot_prediction
 from calmport_templates.charts.ticks import exponent_ticks, number_ticks
 from tests.random_models import random_model, random_rows
-from tests.views.shop import ROW, many_levels, scaled_shop, shop
+from tests.shop import ROW, many_levels, scaled_shop, shop
 
 matplotlib.use("agg")
 MARKUP = ["$x$", r"$\frac{$", "_hidden", "a\nb", "</script>"]

@@ -13,8 +13,8 @@ from calmport_templates import render_report
 from calmport_templates.report.lookup import lookup_table
 from calmport_templates.toolchains import find, library
 from tests.random_models import HOSTILE, random_model, random_rows
+from tests.shop import many_levels, scaled_shop, shop
 from tests.templates.parity.tools import needing_tools
-from tests.views.shop import many_levels, scaled_shop, shop
 
 BROWSERS = ("chromium", "chromium-browser", "google-chrome", "chrome")
 MARKUP = [*HOSTILE, "<img src=x onerror=alert(1)>", "<!--<script>", '" onfocus="alert(1)', "&amp;"]

@@ -16,7 +16,7 @@ from calmport.spec.training import Decision
 from calmport_templates import generate, render_report
 from calmport_templates.report.lookup import lookup_table
 from tests.random_models import HOSTILE, plain_feature, random_model, random_rows
-from tests.views.shop import ROW, scaled_shop, shop, single
+from tests.shop import ROW, scaled_shop, shop, single
 
 
 def words_of(page, section):

@@ -15,12 +15,15 @@ pytestmark = pytest.mark.filterwarnings("ignore::calmport.UnfamiliarValueWarning
 
 seeds = st.integers(0, 10**6)
 alphas = st.sampled_from([0.01, 0.05, 0.1, 0.29, 0.5, 0.9])
+rereads = st.lists(st.integers(0, 4), max_size=3)  # further features on the same inputs
 aggregates = st.sampled_from(["full", "median", "mean"])
 
 
-@given(seeds, st.sampled_from(["identity", "log", "logit"]), st.integers(2, 6), aggregates)
-def test_scores_and_ledgers(seed, link, folds, aggregate):
-    model = random_model(seed, link, folds, aggregate=aggregate, depth=2 + seed % 4)
+@given(seeds, st.sampled_from(["identity", "log", "logit"]), st.integers(2, 6), aggregates, rereads)
+def test_scores_and_ledgers(seed, link, folds, aggregate, rereads):
+    model = random_model(
+        seed, link, folds, aggregate=aggregate, depth=2 + seed % 4, rereads=rereads
+    )
     slow, rows = SlowScorer(model), random_rows(model, 20, seed)
     contributions = [list(slow.contributions(slow.file["model"], row)) for row in rows]
     for copy in (model, calmport.loads(model.to_json()), pickle.loads(pickle.dumps(model))):
@@ -47,7 +50,9 @@ def test_scores_and_ledgers(seed, link, folds, aggregate):
 @given(seeds, st.booleans(), st.booleans(), st.integers(2, 9), st.sampled_from([1, 9, 300]), alphas)
 def test_intervals(seed, log_link, adaptive, folds, residuals, alpha):
     link, exposure = ("log", "years") if log_link else ("identity", None)
-    model = random_model(seed, link, folds, adaptive, residuals=residuals, exposure=exposure)
+    model = random_model(
+        seed, link, folds, adaptive, residuals=residuals, exposure=exposure, rereads=range(seed % 3)
+    )
     slow, rows = SlowScorer(model), random_rows(model, 12, seed)
     expected = [slow.interval(row, alpha) for row in rows]
     assert model.predict_interval(rows, alpha).tolist() == expected

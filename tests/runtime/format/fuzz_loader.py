@@ -1,6 +1,6 @@
 """Coverage-guided fuzzing of the loader. It needs atheris, and is no part of the test suite.
 
-python -m tests.runtime.fuzz_loader -max_total_time=600
+python -m tests.runtime.format.fuzz_loader -max_total_time=600
 """
 
 import sys
@@ -8,7 +8,7 @@ import sys
 import atheris
 
 with atheris.instrument_imports(include=["calmport"]):
-    from tests.runtime.mutants import mutant, refused_or_sound
+    from tests.runtime.format.mutants import mutant, refused_or_sound
 
 
 def one_input(data):

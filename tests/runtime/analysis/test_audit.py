@@ -32,12 +32,12 @@ def brute_force(model):
         [*each.levels, "new" if each.takes_text else 99.0, None]
         if each.levels
         else [-np.inf, *POINTS.tolist(), None]
-        for each in model.features
+        for each in model.inputs
     ]
-    columns = dict(zip(model.feature_names, zip(*itertools.product(*axes)), strict=True))  # noqa: B905
+    columns = dict(zip(model.input_names, zip(*itertools.product(*axes)), strict=True))  # noqa: B905
     scores = model.decision_function(columns).reshape(list(map(len, axes)))
     verdicts = {}
-    for axis, feature in enumerate(model.features):
+    for axis, feature in enumerate(model.inputs):
         if not feature.levels:
             changes = np.diff(np.delete(scores, -1, axis), axis=axis)
             verdicts[feature.name] = VERDICTS[changes.max() > 1e-12, changes.min() < -1e-12]
@@ -83,15 +83,19 @@ def check_evidence(model, finding):
     assert (finding.verdict == "both") == bool(finding.rise and finding.fall)
 
 
-@settings(max_examples=150)
+@settings(max_examples=250)
 @given(
     st.integers(0, 10**6),
     st.sampled_from(["full", "mean", "median"]),
     st.sampled_from([None, 0, 1, 2, -1, -2]),
     st.integers(1, 4),
+    st.lists(st.integers(0, 3), max_size=2),
 )
-def test_agrees_with_brute_force(seed, aggregate, slope, n_features):
-    model = random_model(seed, folds=2 + seed % 2, aggregate=aggregate, n_features=n_features)
+def test_agrees_with_brute_force(seed, aggregate, slope, n_features, rereads):
+    rereads = [index % n_features for index in rereads]
+    model = random_model(
+        seed, folds=2 + seed % 2, aggregate=aggregate, n_features=n_features, rereads=rereads
+    )
     model = model if slope is None else tilted(model, slope)
     audit = calmport.audit(model)
     assert {each.feature: each.verdict for each in audit} == brute_force(model)

@@ -19,26 +19,18 @@ from hypothesis import strategies as st
 import calmport
 from calmport import ModelFileError
 from tests.random_models import HOSTILE, random_model
-from tests.runtime.mutants import ORIGINALS, mutant, refused_or_sound, rehashed
+from tests.runtime.format.mutants import (
+    ORIGINALS,
+    REMOVE,
+    edited,
+    mutant,
+    refused_or_sound,
+)
 
 SCHEMA = json.loads(files("calmport.format").joinpath("model.schema.json").read_bytes())
 VALIDATOR = jsonschema.Draft202012Validator(SCHEMA)
 BARE, ADAPTIVE, CLASSIFIER, TWEEDIE = ORIGINALS
 SHARED_INPUT = random_model(4, n_features=2, rereads=[0]).to_json()
-REMOVE = object()
-
-
-def edited(text, path, value):
-    """The file with a value set at a path such as "features/0/name", and a correct hash."""
-    document = container = json.loads(text)
-    *parents, last = (int(key) if key.isdigit() else key for key in path.split("/"))
-    for key in parents:
-        container = container[key]
-    if value is REMOVE:
-        del container[last]
-    else:
-        container[last] = value
-    return rehashed(document)
 
 
 def test_the_schema_is_a_schema():
@@ -102,7 +94,7 @@ def test_the_hash_is_as_documented_and_survives_reformatting(text):
 
 
 def test_the_example_in_the_manual():
-    page = (Path(__file__).parents[2] / "docs" / "format.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[3] / "docs" / "format.md").read_text(encoding="utf-8")
     text = page.split("```json")[1].split("```")[0]
     VALIDATOR.validate(json.loads(text))
     assert calmport.loads(text).predict_one({"size": 60, "area": "city"}) == 1400

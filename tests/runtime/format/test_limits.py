@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from calmport.spec import limits
-from tests.runtime.mutants import ORIGINALS
+from tests.runtime.format.mutants import ORIGINALS
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="caps memory as Linux does")
 

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import calmport
 from calmport.format.hashing import content_hash
+from calmport.format.migration import migrate
 from calmport.spec.inputs import Display
 from calmport.spec.training import Chain, Comparison, Decision, Training
 from tests.random_models import SlowScorer, random_model, random_rows, with_input
@@ -28,6 +29,7 @@ VALUES += [
     [[]],
     [0, 1],
 ]
+REMOVE = object()
 
 
 def with_every_record(model):
@@ -80,13 +82,26 @@ def rehashed(document):
     return json.dumps(document)
 
 
-def mutant(below):
+def edited(text, path, value):
+    """The file with a value set at a path such as "features/0/name", and a correct hash."""
+    document = container = json.loads(text)
+    *parents, last = (int(key) if key.isdigit() else key for key in path.split("/"))
+    for key in parents:
+        container = container[key]
+    if value is REMOVE:
+        del container[last]
+    else:
+        container[last] = value
+    return rehashed(document)
+
+
+def mutant(below, originals=ORIGINALS):
     """`below(n)` supplies each choice, as a whole number under n."""
 
     def pick(items):
         return items[below(len(items))]
 
-    document = json.loads(pick(ORIGINALS))
+    document = json.loads(pick(originals))
     for _ in range(1 + below(3)):
         everywhere = list(places(document))
         (container, key), (donor, donor_key) = pick(everywhere), pick(everywhere)
@@ -110,7 +125,8 @@ def refused_or_sound(text):
         model = calmport.loads(text)
     except calmport.ModelFileError:
         return None
-    slow, rows = SlowScorer(model, text), random_rows(model, 3)
+    document = migrate(json.loads(text, parse_int=float))
+    slow, rows = SlowScorer(model, document), random_rows(model, 3)
     with warnings.catch_warnings():
         warnings.simplefilter("error")
         warnings.simplefilter("ignore", calmport.UnfamiliarValueWarning)

@@ -17,7 +17,7 @@ from calmport.spec.training import Comparison
 from calmport.views import reliability
 from calmport.views.rule_text import brief_rule, plain_rule
 from tests.random_models import plain_feature, random_model, random_rows
-from tests.views.shop import ROW, many_levels, scaled_shop, shop, single
+from tests.shop import ROW, many_levels, scaled_shop, shop, single
 
 
 def effect_of(model, index):

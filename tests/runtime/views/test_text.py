@@ -13,7 +13,7 @@ from calmport.spec.regression import Rate
 from calmport.spec.training import Comparison, Training
 from calmport.views import text
 from tests.random_models import HOSTILE, plain_feature, random_model, random_rows
-from tests.views.shop import ROW, shop, single
+from tests.shop import ROW, shop, single
 
 
 def lines_of(printed):
