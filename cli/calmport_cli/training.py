@@ -147,7 +147,7 @@ def describe_fit(estimator: Any, model: Model) -> None:
     metric = METRIC_NAMES[model.training.objective]
     note(f"Out-of-fold {metric}: {figure(found.calm)}" + (f" ({beside})." if beside else "."))
     level = confidence(calibration.alpha)
-    if model.classes is not None:
+    if model.output.uncertainty_kind == "set":
         note(f"Prediction sets are calibrated at {level}.")
     elif np.isfinite(estimator.typical_width_):
         note(f"Typical width of a {level} interval: {figure(estimator.typical_width_)}.")

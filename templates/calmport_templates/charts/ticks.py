@@ -4,7 +4,7 @@ import re
 from math import ceil, exp, floor, log, log10
 
 from calmport.formatting import columns, fixed
-from calmport.spec.links import Link
+from calmport.spec.output import Output
 from calmport.views import Effect
 
 Ticks = list[tuple[float, str]]
@@ -44,9 +44,14 @@ def exponent_ticks(limits: Limits, prefix: str = "", most: int = 7) -> Ticks:
     return [(log(value), f"{prefix}{value:,g}") for value in values[:: ceil(len(values) / most)]]
 
 
-def score_ticks(link: Link, limits: Limits) -> Ticks:
-    """A contribution's axis. Under a log link it reads as a factor."""
-    return exponent_ticks(limits, "×") if link == "log" else number_ticks(limits, 8)
+def shows_factors(output: Output) -> bool:
+    """Whether contributions are read as what they multiply the prediction by."""
+    return output.factor(0.0) is not None
+
+
+def score_ticks(output: Output, limits: Limits) -> Ticks:
+    """A contribution's axis."""
+    return exponent_ticks(limits, "×") if shows_factors(output) else number_ticks(limits, 8)
 
 
 def value_ticks(effect: Effect, limits: Limits, most: int = 6) -> Ticks:

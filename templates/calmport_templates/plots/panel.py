@@ -15,7 +15,15 @@ from calmport.views.prediction import factor_text, value_text
 from calmport.views.rule_text import brief_rule
 from calmport_templates.charts.curves import CurveChart
 from calmport_templates.charts.theme import Theme
-from calmport_templates.charts.ticks import Ticks, folded, padded, score_ticks, typeset, value_ticks
+from calmport_templates.charts.ticks import (
+    Ticks,
+    folded,
+    padded,
+    score_ticks,
+    shows_factors,
+    typeset,
+    value_ticks,
+)
 from calmport_templates.plots.sheet import LINE, SMALL, Sheet, fitted, inches, mark, wrapped
 
 LEFT, GAP, ASIDE = 0.75, 0.1, 0.5  # inches: the y labels, and the column for missing values
@@ -39,7 +47,7 @@ class FigurePanel:
         height: float,
         theme: Theme,
     ) -> None:
-        self.link, self.effect, self.line, self.theme = model.link, effect, line, theme
+        self.output, self.effect, self.line, self.theme = model.output, effect, line, theme
         self.width, self.height = width - LEFT - GAP - ASIDE, height
         self.chart, self.room = CurveChart(effect), width - LEFT
         self.place = None if line is None else effect.place(line)
@@ -79,7 +87,7 @@ class FigurePanel:
         for each in (axes, aside):
             sheet.grid(each.yaxis)
             each.axhline(0, color=self.theme.muted, linewidth=0.7, zorder=1)
-        mark(axes.yaxis, score_ticks(self.link, self.limits))
+        mark(axes.yaxis, score_ticks(self.output, self.limits))
         mark(axes.xaxis, self.ticks, rotation=90 if self.upright else 0)
         axes.set(xlim=self.span, ylim=self.limits)
         axes.tick_params(axis="x", pad=72 * (self.strip + 0.1))  # the labels go under the strip
@@ -132,7 +140,7 @@ class FigurePanel:
         if self.line is None:
             return fitted(self.effect.name, self.room, NAME_SIZE, bold=True)
         amount = typeset(figure(self.score, sign="+"))
-        amount = f"×{factor_text(self.score)}" if self.link == "log" else amount
+        amount = f"×{factor_text(self.score)}" if shows_factors(self.output) else amount
         ending = f" = {visible(value_text(self.effect.feature, self.line), 20)}:  {amount}"
         room = self.room - 0.1 - inches(ending, NAME_SIZE, bold=True)
         return fitted(self.effect.name, room, NAME_SIZE, bold=True) + ending

@@ -17,6 +17,7 @@ from calmport_templates.charts.ticks import (
     exponent_ticks,
     number_ticks,
     padded,
+    shows_factors,
     typeset,
 )
 from calmport_templates.plots.sheet import (
@@ -76,12 +77,9 @@ def plot_prediction(
 
 def _labels(view: Breakdown) -> list[tuple[str, str]]:
     """Each row's name, and the rule under it."""
-    ends = {
-        "identity": ("baseline", "prediction"),
-        "logit": ("baseline", "log-odds"),
-        "log": ("base rate", "rate"),
-    }
-    first, last = ends[view.output.link]
+    first, last = "baseline", "prediction" if view.output.predicts_score else view.output.score_name
+    if shows_factors(view.output):
+        first, last = "base rate", "rate"
     labels = [(first, "")]
     for entry in view.entries:
         value = f" = {visible(entry.value, LONGEST_VALUE)}" if entry.value else ""
@@ -111,7 +109,7 @@ def _bars(axes: Axes, view: Breakdown, stops: list[float], theme: Theme) -> None
     for row, (entry, start) in enumerate(zip(view.entries, stops, strict=False), start=1):
         move = entry.contribution
         axes.barh(row, move, 0.56, start, color=theme.down if move < 0 else theme.up, zorder=3)
-        amount = f"×{factor_text(move)}" if view.output.link == "log" else view.amount(move, "+")
+        amount = f"×{factor_text(move)}" if shows_factors(view.output) else view.amount(move, "+")
         beside(axes, typeset(amount), start + move, row, -1 if move < 0 else 1, color=theme.ink)
     rows = range(len(stops))
     axes.vlines(stops, rows, [row + 1 for row in rows], color=theme.muted, linewidth=0.7)

@@ -16,6 +16,7 @@ from calmport.spec.inputs import UNSCALED, shown
 from calmport.spec.values import Level, loosen
 from calmport.views import Effect
 from calmport.views.axis import MOST_LEVELS_IN_ORDER
+from calmport_templates.charts.ticks import shows_factors
 from calmport_templates.report.charts import PagePanel
 
 
@@ -39,13 +40,13 @@ def calculator_data(model: Model, panels: Sequence[PagePanel]) -> dict[str, Any]
     baseline = shown(model.baseline, score)
     reach = [bound for panel in panels for bound in panel.effect.extent]
     return {
-        "link": model.link,
+        "factors": shows_factors(model.output),
         "classes": model.classes,
         "classNames": [visible(label) for label in model.classes or ()],
         "exposure": model.exposure,
         "scoreDisplay": vars(score),
         "targetDisplay": vars(model.target_display),
-        "decimals": decimals_around(baseline, reach) if model.link == "identity" else 3,
+        "decimals": decimals_around(baseline, reach) if model.output.predicts_score else 3,
         "features": [_feature(panel) for panel in sorted(panels, key=lambda each: each.index)],
     }
 

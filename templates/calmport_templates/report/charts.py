@@ -62,7 +62,7 @@ class PagePanel:
             self.upright = True
             x_ticks = [(place, visible(name, LONGEST_UPRIGHT)) for place, name in named]
         limits = self.chart.y_limits(least_span=least_span)
-        self.frame = Frame(effect.window, limits, x_ticks, score_ticks(model.link, limits))
+        self.frame = Frame(effect.window, limits, x_ticks, score_ticks(model.output, limits))
 
 
 def staircase(frame: Frame, x: Floats, y: Floats) -> str:

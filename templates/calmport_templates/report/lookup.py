@@ -10,6 +10,7 @@ from calmport.spec.additive import Term
 from calmport.spec.features import Feature
 from calmport.spec.rules import region_rules
 from calmport.spec.values import Level
+from calmport_templates.charts.ticks import shows_factors
 from calmport_templates.spreadsheets import inert
 
 HEADER = ("feature", "region", "rule", "kind", "at_least", "below", "level", "rows", "contribution")
@@ -20,7 +21,7 @@ Cells = tuple[Level, ...]
 
 def lookup_table(model: Model) -> str:
     """CSV with a line per bin or level of each curve. A log link adds each line's factor."""
-    rating = model.link == "log"
+    rating = shows_factors(model.output)
     text = io.StringIO()
     writer = csv.writer(text)
     writer.writerow((*HEADER, "factor") if rating else HEADER)

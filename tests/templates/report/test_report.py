@@ -119,12 +119,13 @@ def test_the_lookup_table_gives_the_ledger_exactly(seed):
 
 
 def test_no_text_in_the_lookup_table_runs_as_a_formula():
-    names = [*HOSTILE, "+a", "-a", "@a", "\t=a"]
+    names = [*HOSTILE, "+a", "-a", "@a", "\t=a", "\ta", "\ra", "＝a", "\u00a0=a"]
     model = replace(random_model(2, names=names, words=names, folds=0), output=Rate())
     _, *table = csv.DictReader(io.StringIO(lookup_table(model), newline=""))
     assert {entry["feature"].removeprefix("'") for entry in table} == set(names)
     texts = [entry[key] for entry in table for key in ("feature", "rule", "level")]
-    assert not any(each.lstrip().startswith(tuple("=+-@")) for each in texts)
+    assert not any(each.lstrip().startswith(tuple("=+-@＝")) for each in texts)
+    assert not any(each.startswith(("\t", "\r")) for each in texts)
     assert all(
         float(entry["factor"]) == pytest.approx(np.exp(float(entry["contribution"])))
         for entry in table

@@ -135,13 +135,12 @@ class CVPlus(ViewsMixin, BaseEstimator):  # type: ignore[misc]
         raise NotImplementedError
 
     def _splits(self, X: Any, y: Any, refitter: Refitter, groups: Ints | None) -> Splits:
-        if refitter.classes and (fewest := min(np.bincount(refitter.y.astype(int)))) < 2:
+        if refitter.output.classes and (fewest := min(np.bincount(refitter.y.astype(int)))) < 2:
             raise InputError(f"CV+ needs at least 2 rows of each class, and one has {fewest}")
         if not (self.cv is None or np.isscalar(self.cv)):
             return from_splitter(self.cv, X, y, groups, len(refitter.y))
         # Rare events, like a rare class, have to be in every fold's training rows.
-        counts = isinstance(refitter, CalmRefitter) and refitter.sample.loss.link == "log"
-        strata = np.sign(refitter.y) if refitter.classes or counts else None
+        strata = None if refitter.output.predicts_score else np.sign(refitter.y)
         return deal(self.cv, len(refitter.y), strata, groups, self.shuffle, self.random_state)
 
     def _assemble(self, fits: list[FoldFit], lists: Lists, comparison: Comparison) -> Model:
@@ -187,7 +186,7 @@ class CVPlus(ViewsMixin, BaseEstimator):  # type: ignore[misc]
 
 def _comparison(refitter: CalmRefitter, predictions: Floats, fits: list[FoldFit]) -> Comparison:
     loss = refitter.sample.loss
-    means = loss.mean(predictions) if refitter.classes else predictions
+    means = loss.mean(predictions) if refitter.output.classes else predictions
     rivals = [_by_row(fits, [fit.rivals[which] for fit in fits]) for which in (0, 1)]
     return loss.compare(refitter.y, [means, *rivals], refitter.weights)
 

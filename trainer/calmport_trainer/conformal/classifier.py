@@ -67,8 +67,8 @@ class CVPlusClassifier(ClassifierMixin, CVPlus):  # type: ignore[misc]
     def _keep_residuals(
         self, refitter: Refitter, predictions: Floats, fits: list[FoldFit]
     ) -> Lists:
-        self.classes_ = np.sort(np.array(refitter.classes))
-        self._order = 1 if tuple(self.classes_) == refitter.classes else -1
+        self.classes_ = np.sort(np.array(refitter.output.classes))
+        self._order = 1 if tuple(self.classes_) == refitter.output.classes else -1
         self.scores_ = np.where(
             refitter.y == 1, -predictions, predictions
         )  # against the true class

@@ -11,7 +11,9 @@ from sklearn.utils import _safe_indexing
 
 from calmport.arrays import Floats, Ints
 from calmport.errors import InputError
-from calmport.spec.values import Label
+from calmport.spec.classification import TwoClasses
+from calmport.spec.output import Output
+from calmport.spec.regression import Amount
 from calmport.tables.batch import Batch
 from calmport_trainer.data.losses import Loss
 from calmport_trainer.data.sample import Sample
@@ -47,8 +49,8 @@ class CalmRefitter:
         return self.sample.weights
 
     @property
-    def classes(self) -> tuple[Label, Label] | None:
-        return self.sample.target.classes
+    def output(self) -> Output:
+        return self.sample.target.output
 
     @property
     def batch(self) -> Batch:
@@ -61,7 +63,7 @@ class CalmRefitter:
     def predict(self, fitted: Any, rows: Ints) -> Floats:
         """Predictions of a regressor, or log-odds of a classifier."""
         model, batch = fitted.model_, self.batch[rows]
-        return model.decision_function(batch) if self.classes else mean_of(model, batch)
+        return model.decision_function(batch) if self.output.classes else mean_of(model, batch)
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,16 +76,18 @@ class PlainRefitter:
     y: Floats
     weights: Floats
     weighted: bool
-    classes: tuple[Label, Label] | None
+    output: Output
 
     @classmethod
     def read(cls, estimator: Any, X: Any, y: Any, weights: Any, classifier: bool) -> PlainRefitter:
         if isinstance(X, Mapping):
             raise InputError("only a CALM takes a mapping of columns; pass a frame or an array")
         n_rows = X.shape[0] if hasattr(X, "shape") else len(X)
-        targets, classes = one_per_row(y, n_rows, "y"), None
+        targets = one_per_row(y, n_rows, "y")
+        output: Output = Amount()
         if classifier:
             values, classes = read_labels(targets, n_rows, "y", None)
+            output = TwoClasses(classes)
         else:
             values = read_numbers(targets, n_rows, "y")
             Loss().check(values, "y")
@@ -94,7 +98,7 @@ class PlainRefitter:
             values,
             read_weights(weights, n_rows),
             weights is not None,
-            classes,
+            output,
         )
 
     @cached_property
@@ -103,7 +107,7 @@ class PlainRefitter:
 
     def fit(self, rows: Ints | None = None) -> Any:
         rows = np.arange(len(self.y)) if rows is None else rows
-        if self.classes and np.ptp(self.y[rows]) == 0:
+        if self.output.classes and np.ptp(self.y[rows]) == 0:
             raise InputError("the rows to train a fold on hold only one class; both are needed")
         fitted = clone(self.estimator, safe=False)
         weights = self.weights[rows] if self.weighted else None
@@ -111,7 +115,7 @@ class PlainRefitter:
         return fitted
 
     def predict(self, fitted: Any, rows: Ints) -> Floats:
-        return plain_scores(fitted, _safe_indexing(self.X, rows), self.classes is not None)
+        return plain_scores(fitted, _safe_indexing(self.X, rows), self.output.classes is not None)
 
 
 Refitter = CalmRefitter | PlainRefitter

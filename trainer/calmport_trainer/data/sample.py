@@ -1,6 +1,6 @@
 """Training rows: features, target and weights."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -9,7 +9,8 @@ from calmport.arrays import Array, Floats
 from calmport.errors import InputError
 from calmport.spec.features import Feature
 from calmport.spec.inputs import Display
-from calmport.spec.values import Label
+from calmport.spec.output import Output
+from calmport.spec.regression import Amount
 from calmport.tables.batch import Batch
 from calmport_trainer.data.losses import Loss
 
@@ -17,8 +18,7 @@ from calmport_trainer.data.losses import Loss
 @dataclass(frozen=True)
 class TargetColumn:
     name: str = "y"
-    classes: tuple[Label, Label] | None = None  # what 0 and 1 stand for
-    exposure: str | None = None  # the column that it is a count or an amount per
+    output: Output = field(default_factory=Amount)  # its classes are what 0 and 1 stand for
     display: Display | None = None
 
 
@@ -28,7 +28,7 @@ class Sample:
     y: Floats  # 0 or 1 for a classifier
     weights: Floats
     loss: Loss
-    target: TargetColumn = TargetColumn()
+    target: TargetColumn = field(default_factory=TargetColumn)
     labels: Floats | None = None  # the true values, when `y` holds a teacher's predictions
 
     def __len__(self) -> int:

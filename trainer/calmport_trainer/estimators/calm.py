@@ -8,7 +8,9 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 
 from calmport import InputError
 from calmport.arrays import Array, Floats
+from calmport.spec.classification import TwoClasses
 from calmport.spec.links import class_probabilities
+from calmport.spec.model import output_for
 from calmport.spec.training import Objective
 from calmport.spec.values import is_number
 from calmport_trainer.data.losses import Loss
@@ -99,7 +101,9 @@ class CALMRegressor(RegressorMixin, CALM):  # type: ignore[misc]
         loss.check(values, name)
         if batch.exposure is not None and (odd := (batch.exposure == 0) & (values > 0)).any():
             raise InputError(f"row {odd.argmax()} has no exposure, but its {name!r} is above 0")
-        target = TargetColumn(name, None, self.exposure, display_of(schema.scale_y))
+        target = TargetColumn(
+            name, output_for(loss.link, None, self.exposure), display_of(schema.scale_y)
+        )
         return Sample(batch, values, read_weights(sample_weight, len(batch)), loss, target)
 
     def _loss(self) -> Loss:
@@ -200,7 +204,9 @@ class CALMClassifier(ClassifierMixin, CALM):  # type: ignore[misc]
         batch, name = read_table(X, schema), target_name(y, schema)
         values, classes = read_labels(y, len(batch), name, self.positive)
         weights = read_weights(sample_weight, len(batch))
-        return Sample(batch, values, weights, Loss("log_loss"), TargetColumn(name, classes))
+        return Sample(
+            batch, values, weights, Loss("log_loss"), TargetColumn(name, TwoClasses(classes))
+        )
 
     def _read_truth(self, y: Any, n_rows: int) -> Array:
         labels = one_per_row(y, n_rows, "y")

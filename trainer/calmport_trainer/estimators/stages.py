@@ -13,8 +13,6 @@ from tqdm import tqdm
 
 from calmport import Model
 from calmport.arrays import Floats
-from calmport.spec.links import expected_value
-from calmport.spec.model import output_for
 from calmport.spec.training import Chain, Training
 from calmport.tables.batch import Batch
 from calmport_trainer.curves.assembly import fit_additive
@@ -107,7 +105,7 @@ class Stages:
             return self._model([Partition()] * len(self.sample.features), None)
 
     def teacher_means(self, batch: Batch) -> Floats:
-        return expected_value(self.sample.loss.link, self.teacher(matrix_of(batch)), batch.exposure)
+        return self.sample.target.output.mean(self.teacher(matrix_of(batch)), batch.exposure)
 
     def _model(self, partitions: list[Partition], chain: Chain | None) -> Model:
         sample, plan = self.sample, self.plan
@@ -125,8 +123,7 @@ class Stages:
             chain=chain,
         )
         additive = fit_additive(self._new_fitter(), sample, partitions, plan.monotone)
-        output = output_for(loss.link, target.classes, target.exposure)
-        return Model(sample.features, additive, output, training=training)
+        return Model(sample.features, additive, target.output, training=training)
 
     def _new_fitter(self) -> CurveFitter:
         fitter, params = self.plan.fitter, self.plan.fitter_params

@@ -97,9 +97,10 @@ def _xgboost(sample: Sample, params: Mapping[str, Any]) -> Any:
 
 
 def _positive_column(model: Any, sample: Sample) -> int:
-    if sample.target.classes is None or not hasattr(model, "classes_"):
+    classes = sample.target.output.classes
+    if classes is None or not hasattr(model, "classes_"):
         return 1
-    other, positive = sample.target.classes
+    other, positive = classes
     known = list(model.classes_)
     # A teacher that learned from 0 and 1 follows the labels' sorted order.
     return known.index(positive) if positive in known else int(bool(np.argmax([other, positive])))

@@ -47,7 +47,7 @@ function showClass({ prediction, probability, prediction_set: set }) {
 
 function showAmount({ prediction, interval }) {
   const inUnits = (value) => shown(value, page.targetDisplay);
-  const decimals = page.link === "log" ? decimalsFor(inUnits(prediction)) : page.decimals;
+  const decimals = page.factors ? decimalsFor(inUnits(prediction)) : page.decimals;
   write(byId("prediction"), fixed(inUnits(prediction), decimals), prediction);
   if (!interval) return;
   const bounds = () => interval.map((bound) => fixed(inUnits(bound), decimals)).join(" to ");
@@ -56,7 +56,7 @@ function showAmount({ prediction, interval }) {
 
 function showTotals({ baseline, adjustment, score }) {
   const total = (value) =>
-    page.link === "log"
+    page.factors
       ? figure(Math.exp(value) * page.targetDisplay.std)
       : fixed(shown(value, page.scoreDisplay), page.decimals);
   write(byId("baseline"), total(baseline), baseline);

@@ -34,6 +34,6 @@ function percent(share) {
 
 /** A contribution in display units: an amount to add or, under a log link, a factor. */
 function amount(contribution) {
-  if (page.link === "log") return `×${figure(Math.exp(contribution))}`;
+  if (page.factors) return `×${figure(Math.exp(contribution))}`;
   return fixed(contribution, page.decimals, "exceptZero");
 }
