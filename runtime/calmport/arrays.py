@@ -3,9 +3,11 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-type Floats = NDArray[np.float64]
-type Ints = NDArray[np.intp]
-type Bools = NDArray[np.bool_]
-type Array = NDArray[Any]
+# numpy.typing has this as NDArray, but importing it would slow every start.
+type _ArrayOf[Scalar: np.generic] = np.ndarray[tuple[Any, ...], np.dtype[Scalar]]
+
+type Floats = _ArrayOf[np.float64]
+type Ints = _ArrayOf[np.intp]
+type Bools = _ArrayOf[np.bool_]
+type Array = _ArrayOf[Any]

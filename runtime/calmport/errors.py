@@ -1,6 +1,5 @@
 """What calmport raises and warns."""
 
-import importlib.util
 from collections.abc import Sequence
 
 
@@ -32,8 +31,10 @@ def lacks_columns(source: str, names: Sequence[str]) -> str:
 
 def require_extra(extra: str, *modules: str) -> None:
     """Say which extra to install if one of `modules` is absent, without importing any."""
+    from importlib.util import find_spec  # slow to import, and scoring does not need it
+
     for module in modules:
-        if importlib.util.find_spec(module) is None:
+        if find_spec(module) is None:
             raise MissingExtraError(
                 f"{module} is not installed; in the calmport folder, run: pip install '.[{extra}]'"
             )

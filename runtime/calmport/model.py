@@ -46,7 +46,7 @@ class Model(Predictor):
 
     def ledger(self, row: Row, alpha: float | None = None) -> Ledger:
         """Why one mapping gets its prediction."""
-        return Ledger(**vars(super().ledger(row, alpha)))
+        return self._ledger(Ledger, row, alpha)
 
     def print_summary(self, *, max_features: int = 20) -> None:
         """Print the model card."""

@@ -36,7 +36,8 @@ class Field:
         return self
 
     def __contains__(self, key: str) -> bool:
-        self.expect(isinstance(self.value, dict), "an object")
+        if not isinstance(self.value, dict):
+            raise self._mismatch("an object")
         return key in self.value
 
     def __getitem__(self, key: str) -> Field:
@@ -87,7 +88,7 @@ class Field:
         with suppress(OverflowError):
             if set(map(type, self.value)) <= {float, int}:
                 values = np.array(self.value, dtype=np.float64)
-                if (np.abs(values) <= largest).all():
+                if np.abs(values).max(initial=0.0) <= largest:
                     return values + 0.0
         # There is a fault, and its place has to be found.
         index = next(i for i, item in enumerate(self.value) if not _fits(item, largest))

@@ -2,7 +2,7 @@
 
 import hashlib
 import struct
-from collections.abc import Iterator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -13,28 +13,27 @@ from calmport.format.migration import oldest_form
 def content_hash(document: dict[str, Any]) -> str:
     values = {key: value for key, value in oldest_form(document).items() if key != "content_hash"}
     digest = hashlib.sha256()
-    for piece in _pieces(values):
-        digest.update(piece)
+    _encode(values, digest.update)
     return digest.hexdigest()
 
 
-def _pieces(value: Any) -> Iterator[bytes]:
-    if value is None or isinstance(value, bool):
-        yield {None: b"n", True: b"t", False: b"f"}[value]
-    elif isinstance(value, str):
+def _encode(value: Any, write: Callable[[bytes], None]) -> None:
+    if isinstance(value, str):
         encoded = value.encode()
-        yield struct.pack(">cQ", b"s", len(encoded)) + encoded
+        write(struct.pack(">cQ", b"s", len(encoded)) + encoded)
     elif isinstance(value, dict):
-        yield struct.pack(">cQ", b"o", len(value))
+        write(struct.pack(">cQ", b"o", len(value)))
         for key in sorted(value):
-            yield from _pieces(key)
-            yield from _pieces(value[key])
+            _encode(key, write)
+            _encode(value[key], write)
+    elif value is None or isinstance(value, bool):
+        write({None: b"n", True: b"t", False: b"f"}[value])
     elif not isinstance(value, list):
-        yield struct.pack(">cd", b"d", value + 0.0)  # adding zero makes -0 and 0 one value
+        write(struct.pack(">cd", b"d", value + 0.0))  # adding zero makes -0 and 0 one value
     elif set(map(type, value)) <= {float, int}:
-        yield struct.pack(">cQ", b"v", len(value))
-        yield (np.array(value, dtype=np.float64) + 0.0).astype(">f8").tobytes()
+        write(struct.pack(">cQ", b"v", len(value)))
+        write((np.array(value, dtype=np.float64) + 0.0).astype(">f8").tobytes())
     else:
-        yield struct.pack(">cQ", b"a", len(value))
+        write(struct.pack(">cQ", b"a", len(value)))
         for item in value:
-            yield from _pieces(item)
+            _encode(item, write)

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from calmport.arrays import Floats, Ints
 from calmport.format.field import ANY_FINITE, Field
 from calmport.spec import limits
 from calmport.spec.additive import Additive, Condition, Curve, Node, Split, Term
@@ -79,14 +78,14 @@ class AdditiveReader:
     def _curve(self, field: Field, feature: Feature, n_bins: int, with_rows: bool) -> Curve:
         extras = ("missing", "unseen") if feature.is_categorical else ("missing",)
         field.only("scores", *extras, *(("rows", "importance") if with_rows else ()))
-        scores: Floats = np.append(
-            field["scores"].numbers(n_bins, n_bins), [field[key].number() for key in extras]
+        scores = np.concatenate(
+            [field["scores"].numbers(n_bins, n_bins), [field[key].number() for key in extras]]
         )
         if not with_rows:
             return Curve(scores)
         rows = field["rows"].only("counts", *extras)
-        counts: Ints = np.append(
-            rows["counts"].counts(n_bins), [rows[key].count() for key in extras]
+        counts = np.concatenate(
+            [rows["counts"].counts(n_bins), [rows[key].count() for key in extras]]
         )
         field["importance"].expect(field["importance"].number() >= 0, "0 or more")
         return Curve(scores, counts, field["importance"].number())

@@ -26,6 +26,8 @@ _KEYS = (
 
 @dataclass(frozen=True)
 class Line:
+    """One feature's part in a prediction."""
+
     feature: str
     value: str | float | None  # as given; None if missing
     status: Status

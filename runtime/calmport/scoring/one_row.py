@@ -33,7 +33,7 @@ class OneRow:
         calibration = self._model.require_calibration()
         return self._output.uncertainty_one(calibration, alpha, scores, self._exposure(row))
 
-    def ledger(self, row: Row, alpha: float | None) -> LedgerValues:
+    def ledger[T: LedgerValues](self, kind: type[T], row: Row, alpha: float | None) -> T:
         """With an interval or a set, unless alpha is None."""
         model, slots = self._model, self._full.slots(row, warn=False)
         lines = tuple(
@@ -44,7 +44,7 @@ class OneRow:
             of_folds = self._aggregate(self._point.scores(self._point.slots(row, warn=False)))
             score, adjustment = of_folds, of_folds - score
         uncertainty = None if alpha is None else self.uncertainty(row, alpha, warn=False)
-        return LedgerValues(
+        return kind(
             link=model.link,
             baseline=model.baseline,
             lines=lines,

@@ -114,9 +114,12 @@ class Predictor(ModelSpec):
 
     def ledger(self, row: Row, alpha: float | None = None) -> LedgerValues:
         """Why one mapping gets its prediction."""
+        return self._ledger(LedgerValues, row, alpha)
+
+    def _ledger[T: LedgerValues](self, kind: type[T], row: Row, alpha: float | None) -> T:
         if self.calibration is not None or alpha is not None:
             alpha = self._alpha(alpha)
-        return self._one.ledger(row, alpha)
+        return self._one.ledger(kind, row, alpha)
 
     # The three methods below are all the batch arithmetic; a native model replaces them.
 

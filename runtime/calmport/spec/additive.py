@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -44,6 +45,8 @@ class Condition(Immutable):
 
 @dataclass(frozen=True, eq=False)
 class Split:
+    """A rule: rows that meet the condition go right."""
+
     condition: Condition
     left: Node
     right: Node
@@ -81,11 +84,11 @@ class Term(Immutable):
     def curves(self) -> list[Curve]:
         return [curve for _, curve in walk(self.root)]
 
-    @property
-    def conditions(self) -> list[Condition]:
+    @cached_property
+    def conditions(self) -> tuple[Condition, ...]:
         """The distinct conditions in the rules."""
         steps = (condition for path, _ in walk(self.root) for condition, _ in path)
-        return list(dict.fromkeys(steps))
+        return tuple(dict.fromkeys(steps))
 
     @property
     def conditioning_features(self) -> list[int]:

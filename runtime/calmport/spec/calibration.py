@@ -25,6 +25,8 @@ class Scale:
 
 @dataclass(frozen=True, eq=False)
 class Fold(Immutable):
+    """A model fitted without some rows, and its errors on them."""
+
     model: Additive
     # Ascending. One list of absolute errors (over the scale, if there is one), or for a
     # classifier one list per class of the log-odds against that class.
@@ -34,6 +36,8 @@ class Fold(Immutable):
 
 @dataclass(frozen=True, eq=False)
 class Calibration(Immutable):
+    """`alpha` is the default miscoverage."""
+
     alpha: float
     aggregate: Aggregate
     folds: tuple[Fold, ...]

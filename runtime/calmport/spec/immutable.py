@@ -13,7 +13,7 @@ def frozen(value: Any) -> Any:
             return value
         # Unlike a cleared `writeable` flag, memory in a bytes object stays read-only.
         return np.ndarray(value.shape, value.dtype, value.tobytes())
-    if isinstance(value, list | tuple):
+    if isinstance(value, (list, tuple)):
         return tuple(map(frozen, value))
     return frozenset(value) if isinstance(value, set) else value
 

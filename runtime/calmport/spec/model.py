@@ -37,6 +37,8 @@ def output_for(
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ModelSpec(Immutable):
+    """A fitted CALM, with what follows from its fields without scoring a row."""
+
     features: tuple[Feature, ...]
     full: Additive  # fitted on all rows
     output: Output = field(default_factory=Amount)

@@ -52,6 +52,8 @@ def drop_schedule(k: int, n_lists: int) -> tuple[int, ...]:
 
 @dataclass(frozen=True, eq=False)
 class Residuals(Immutable):
+    """Held-out residuals, from which bounds are selected."""
+
     lists: Sequence[Floats]  # one per fold, ascending
 
     @cached_property

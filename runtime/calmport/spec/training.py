@@ -67,6 +67,8 @@ class Comparison:
 
 @dataclass(frozen=True)
 class Training(Immutable):
+    """The record of one fit."""
+
     target: str = "y"
     rows: int = 0
     objective: Objective = "squared_error"

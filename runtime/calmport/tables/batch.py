@@ -27,6 +27,8 @@ _FEWEST_BLOCK_ROWS = 256
 
 @dataclass(frozen=True, eq=False)
 class Batch:
+    """Rows as scoring reads them."""
+
     features: tuple[Feature, ...]
     columns: tuple[Array, ...]  # per feature: numbers (NaN if missing), or its levels' slots
     exposure: Floats | None = None
@@ -87,7 +89,7 @@ def read_batch(table: Any, features: tuple[Feature, ...], exposure: str | None =
             raise InputError(
                 f"column {name!r} has {len(values)} rows, but {names[0]!r} has {n_rows}"
             )
-    columns = tuple([read[feature.input.name] for feature in features])
+    columns = tuple(read[feature.input.name] for feature in features)
     return Batch(features, columns, None if exposure is None else read[exposure])
 
 

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from operator import itemgetter
 from typing import Any
 
@@ -22,7 +23,12 @@ _FEW_POLARS_ROWS = 2000
 
 def library_of(container: Any) -> str:
     """The name of pandas, polars or pyarrow for their objects and subclasses; else empty."""
-    for kind in type(container).__mro__:
+    return _library_of_type(type(container))
+
+
+@lru_cache(maxsize=64)
+def _library_of_type(container_type: type) -> str:
+    for kind in container_type.__mro__:
         name = kind.__module__.partition(".")[0]
         if name in _ENCODERS:
             return name
@@ -31,6 +37,8 @@ def library_of(container: Any) -> str:
 
 @dataclass(frozen=True)
 class Columns:
+    """A container's columns, each fetched by position."""
+
     names: list[str] | None  # None for an array, whose columns go by position
     count: int
     get: Callable[[int], Any]

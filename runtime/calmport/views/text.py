@@ -22,6 +22,7 @@ from calmport.views.prediction import Breakdown, breakdown, check_max_features, 
 from calmport.views.rule_text import brief_rule
 from calmport.views.summary import Card, ErrorComparison, Listing, card
 
+# In characters, so that a line fits a wide terminal.
 NAME_WIDTH = 40
 CONDITION_WIDTH = 80
 BAR_WIDTH = 16
