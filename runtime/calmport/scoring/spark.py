@@ -11,8 +11,11 @@ from calmport.scoring.results import ledger_columns, prediction_columns
 from calmport.tables.batch import Batch, positions_of
 
 if TYPE_CHECKING:
-    from pyspark import Broadcast
-    from pyspark.sql import DataFrame
+    import pyspark.sql
+
+# Spark evaluates the annotations of the functions that it is given, but an alias stays lazy.
+type DataFrame = pyspark.sql.DataFrame
+type SharedModel = pyspark.Broadcast[Predictor]
 
 _SPARK_TYPES = {"f": "double", "i": "long", "b": "boolean", "U": "string", "O": "string"}
 
@@ -52,7 +55,7 @@ def score_spark(
 
 
 def _score_partition(
-    shared: Broadcast[Predictor],
+    shared: SharedModel,
     positions: list[int],
     alpha: float | None,
     ledger: bool,

@@ -23,7 +23,8 @@ _FEW_POLARS_ROWS = 2000
 
 def library_of(container: Any) -> str:
     """The name of pandas, polars or pyarrow for their objects and subclasses; else empty."""
-    return _library_of_type(type(container))
+    container_type: type = type(container)
+    return _library_of_type(container_type)
 
 
 @lru_cache(maxsize=64)

@@ -54,7 +54,7 @@ def test_intervals_and_ledger(spark):
 
     def expected(row):
         score, full = slow.score(row), slow.file["model"]
-        statuses = [(slow.match(each.name, row[each.name])[0], each) for each in model.features]
+        statuses = [(slow.match(each.name, row)[0], each) for each in model.features]
         return (
             Decimal("1.10"),
             *map(row.get, NAMES[::-1]),
