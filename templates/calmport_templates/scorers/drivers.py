@@ -30,7 +30,7 @@ def words(trial: Trial) -> bytes:
             return f"t{cell.encode().hex()} "
         return "m " if cell is None else f"n{json.dumps(cell)} "
 
-    names = trial.plan.inputs
+    names = trial.plan.input_names
     parts = [word(name) for name in names]
     for row, alpha in trial.cases:
         parts += [word(alpha or 0.0), *(word(row[name]) if name in row else "a " for name in names)]

@@ -1,7 +1,8 @@
 """A model as the plain tables and rules that every target emits.
 
-A scorer first encodes a row: a number stays a number, and a level becomes its slot. Every curve
-keeps its own cuts, so a scorer is never larger than the model file.
+A scorer first encodes each input of a row, once: a number stays a number, and a level becomes its
+slot. Terms and splits then read those values by position. Every curve keeps its own cuts, so a
+scorer is never larger than the model file.
 """
 
 from collections.abc import Iterator, Sequence
@@ -14,6 +15,9 @@ import numpy as np
 from calmport import Model
 from calmport.spec import additive
 from calmport.spec.features import Feature
+from calmport.spec.inputs import Input
+from calmport.spec.links import Link
+from calmport.spec.output import Output
 from calmport.spec.values import Label
 
 
@@ -21,6 +25,7 @@ class Capability(StrEnum):
     """What a model may have beyond numeric features and a sum, and so a target must handle."""
 
     LEVELS = "categorical inputs"
+    SHARED_INPUTS = "inputs that several features read"
     LOG_LINK = "a log link"
     EXPOSURE = "an exposure"
     CLASSES = "classes"
@@ -30,17 +35,17 @@ class Capability(StrEnum):
 
 @dataclass(frozen=True)
 class RegionSplit:
-    """Moves a row from region `left` to region `right` if its value of `feature` goes right.
+    """Moves a row from region `left` to region `right` if its value of `input` goes right.
 
     A row starts in region 0 and meets a term's splits in order, which walks the term's tree.
     """
 
     left: int
     right: int
-    feature: int
-    threshold: float | None  # None for a categorical feature
+    input: int
+    threshold: float | None  # None for a categorical input
     missing_right: bool
-    sides: list[bool]  # whether each slot of a categorical feature goes right
+    sides: list[bool]  # whether each slot of a categorical input goes right
 
     @property
     def right_slots(self) -> list[int]:
@@ -50,6 +55,7 @@ class RegionSplit:
 @dataclass(frozen=True)
 class TermTable:
     feature: Feature
+    input: int  # the one that the feature reads
     cuts: list[float]
     splits: list[RegionSplit]
     curves: list[list[float]]  # per region, a score per slot
@@ -78,10 +84,11 @@ class Member:
 class Plan:
     content_hash: str
     target: str
-    link: str
-    classes: tuple[Label, Label] | None
-    exposure: str | None
+    output: Output
+    inputs: tuple[Input, ...]  # those that features read, then the output's
     features: tuple[Feature, ...]
+    result_names: list[str]
+    ledger_names: list[str]
     full: Member
     folds: list[Member]  # empty for a bare model
     scales: list[Member]  # one per fold if the intervals are adaptive
@@ -92,9 +99,22 @@ class Plan:
     residuals: list[list[list[float]]]
 
     @property
+    def link(self) -> Link:
+        return self.output.link
+
+    @property
+    def classes(self) -> tuple[Label, Label] | None:
+        return self.output.classes
+
+    @property
+    def exposure(self) -> str | None:
+        return None if self.output.exposure is None else self.output.exposure.name
+
+    @property
     def needs(self) -> list[Capability]:
         has = {
             Capability.LEVELS: any(feature.levels for feature in self.features),
+            Capability.SHARED_INPUTS: len(self.feature_inputs) < len(self.features),
             Capability.LOG_LINK: self.link == "log",
             Capability.EXPOSURE: self.exposure is not None,
             Capability.CLASSES: self.classes is not None,
@@ -108,17 +128,20 @@ class Plan:
         return [self.full, *self.folds, *self.scales]
 
     @property
-    def inputs(self) -> list[str]:
-        names = [feature.name for feature in self.features]
-        return names if self.exposure is None else [*names, self.exposure]
+    def feature_inputs(self) -> list[Input]:
+        return [column for column in self.inputs if column.role == "feature"]
+
+    @property
+    def input_names(self) -> list[str]:
+        return [column.name for column in self.inputs]
 
     @property
     def has_intervals(self) -> bool:
-        return bool(self.folds) and self.classes is None
+        return bool(self.folds) and self.output.uncertainty_kind == "interval"
 
     @property
     def has_sets(self) -> bool:
-        return bool(self.folds) and self.classes is not None
+        return bool(self.folds) and self.output.uncertainty_kind == "set"
 
     @property
     def is_jackknife(self) -> bool:
@@ -128,16 +151,24 @@ class Plan:
     @property
     def example(self) -> dict[str, str | float]:
         """A plausible row, for the usage example."""
-        row = {feature.name: _typical(feature) for feature in self.features}
-        return row if self.exposure is None else {**row, self.exposure: 1.0}
+        return {column.name: _typical(column) for column in self.inputs}
 
 
 def lower(model: Model) -> Plan:
+    reads = inputs_read(model)
+
     def member(name: str, source: additive.Additive, floor: float | None = None) -> Member:
         rules = model.rules if source is model.full else [[]] * len(model.features)
         terms = [
-            _term(model.features, *each)
-            for each in zip(model.features, source.terms, rules, strict=True)
+            TermTable(
+                feature,
+                reads[index],
+                term.cuts.tolist(),
+                _splits(model.features, reads, term.root, count())[1],
+                [curve.scores.tolist() for curve in term.curves],
+                list(rules[index]),
+            )
+            for index, (feature, term) in enumerate(zip(model.features, source.terms, strict=True))
         ]
         return Member(name, float(source.baseline), terms, floor)
 
@@ -147,10 +178,11 @@ def lower(model: Model) -> Plan:
     return Plan(
         content_hash=model.content_hash,
         target=model.training.target,
-        link=model.link,
-        classes=model.classes,
-        exposure=model.exposure,
+        output=model.output,
+        inputs=model.inputs,
         features=model.features,
+        result_names=model.result_names,
+        ledger_names=model.ledger_names,
         full=member("full", model.full),
         folds=[member(f"fold_{number}", fold.model) for number, fold in folds],
         scales=[
@@ -158,38 +190,38 @@ def lower(model: Model) -> Plan:
             for number, fold in folds
             if fold.scale is not None
         ],
-        aggregate=calibration.aggregate if calibration else "full",
+        aggregate=model.aggregate,
         alpha=float(calibration.alpha) if calibration else None,
         residuals=[[values[::-1].tolist() for values in table.lists] for table in tables],
     )
 
 
-def _term(
-    features: Sequence[Feature], feature: Feature, term: additive.Term, rules: Sequence[str]
-) -> TermTable:
-    splits = _splits(features, term.root, count())[1]
-    curves = [curve.scores.tolist() for curve in term.curves]
-    return TermTable(feature, term.cuts.tolist(), splits, curves, list(rules))
+def inputs_read(model: Model) -> list[int]:
+    """For each feature, the position of its input."""
+    positions = {name: index for index, name in enumerate(model.input_names)}
+    return [positions[feature.input.name] for feature in model.features]
 
 
 def _splits(
-    features: Sequence[Feature], node: additive.Node, regions: Iterator[int]
+    features: Sequence[Feature], reads: list[int], node: additive.Node, regions: Iterator[int]
 ) -> tuple[int, list[RegionSplit]]:
     """A subtree's first region, and its splits with each parent before its children."""
     if isinstance(node, additive.Curve):
         return next(regions), []
-    left, left_splits = _splits(features, node.left, regions)
-    right, right_splits = _splits(features, node.right, regions)
+    left, left_splits = _splits(features, reads, node.left, regions)
+    right, right_splits = _splits(features, reads, node.right, regions)
     test = node.condition
     levels = features[test.feature].levels
     sides = test.sides(np.empty(0), len(levels)).tolist() if levels else []
     threshold = None if test.threshold is None else float(test.threshold)
-    split = RegionSplit(left, right, int(test.feature), threshold, bool(test.missing_right), sides)
+    split = RegionSplit(
+        left, right, reads[test.feature], threshold, bool(test.missing_right), sides
+    )
     return left, [split, *left_splits, *right_splits]
 
 
-def _typical(feature: Feature) -> str | float:
-    if feature.levels is not None:
-        return feature.levels[0]
-    low, high = feature.span or (0.0, 0.0)
+def _typical(column: Input) -> str | float:
+    if column.levels is not None:
+        return column.levels[0]
+    low, high = column.span or (1.0, 1.0)
     return float(f"{low / 2 + high / 2:.3g}")

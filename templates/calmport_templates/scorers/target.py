@@ -7,6 +7,7 @@ from typing import Any
 
 from calmport_templates.scorers.lowering import Capability, Plan
 from calmport_templates.scorers.origin import FIRST_RELEASE, Origin, ScorerFile, read_header
+from calmport_templates.scorers.result_table import ResultTable
 from calmport_templates.scorers.trial import Trial
 
 type Files = dict[str, bytes]
@@ -46,15 +47,6 @@ class Limit:
     noun: str
     count: Callable[[Plan], int]
     reason: str
-
-
-@dataclass(frozen=True)
-class ResultTable:
-    """How a scorer that answers in result columns, as `calmport score` does, was set up."""
-
-    alpha: float | None = None  # by default the trained one
-    has_ledger: bool = False
-    column_name: Callable[[str], str] = str  # what the scorer's host makes of a column's name
 
 
 @dataclass(frozen=True)

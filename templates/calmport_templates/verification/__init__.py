@@ -7,6 +7,7 @@ from typing import Any
 
 from calmport import Model
 from calmport.atomic import PathLike
+from calmport.scoring.ledger import read_cell
 from calmport_templates.scorers.origin import ScorerFile
 from calmport_templates.scorers.trial import Row
 from calmport_templates.verification.file_check import FileCheck
@@ -44,6 +45,5 @@ def verify(
 
 def _plain(model: Model, row: Mapping[str, Any]) -> Row:
     """A user's row as text, floats and None. A bad one is refused here, as the runtime would."""
-    ledger = model.ledger(row)
-    cells = {line.feature: line.value for line in ledger.lines}
-    return cells if model.exposure is None else {**cells, model.exposure: ledger.exposure}
+    model.ledger(row)
+    return {column.name: read_cell(column, row[column.name])[0] for column in model.inputs}

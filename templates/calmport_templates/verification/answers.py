@@ -1,4 +1,4 @@
-"""What the runtime says a scorer must answer, to the last bit or nearly."""
+"""What the runtime says a scorer must answer: as a driver prints it, or as result columns."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,33 +8,64 @@ from typing import Any
 import numpy as np
 
 from calmport import InputError, Ledger, Model
-from calmport.spec.links import probability
-from calmport.spec.values import as_text, json_value
+from calmport.scoring.results import ledger_columns, prediction_columns
+from calmport.spec.values import json_value
+from calmport.tables.batch import Batch
 from calmport_templates.scorers.drivers import REFUSED
-from calmport_templates.scorers.lowering import Plan
-from calmport_templates.scorers.target import ResultTable
+from calmport_templates.scorers.result_table import UNSEEN_COLUMN, ResultTable, rule_columns
 from calmport_templates.scorers.trial import Case, Row
 from calmport_templates.verification.comparison import AnyWording, Near
 
 _EXP_ULPS = 4  # languages round exp differently; nothing else may differ at all
 
 
-def _near(value: Any, largest: float = 0.0) -> Any:
-    """A bound is a sum, and inherits the error of its `largest` exponential."""
-    if value is None or not isfinite(value):
-        return json_value(value)
-    return Near(value, _EXP_ULPS * ulp(max(abs(value), largest)))
-
-
-def expected_answers(model: Model, cases: Sequence[Case], shares_wording: bool) -> list[Any]:
-    """As a driver prints them."""
+def driver_answers(model: Model, cases: Sequence[Case], shares_wording: bool) -> list[Any]:
     ledgers = [_ledger(model, case) for case in cases]
     scored = [case.row for case, ledger in zip(cases, ledgers, strict=True) if ledger]
-    largest = iter(_largest_fold_predictions(model, scored))
+    largest = iter(_largest_exponentials(model, model.read(scored)))
     return [
         REFUSED if ledger is None else _answer(ledger, next(largest), shares_wording)
         for ledger in ledgers
     ]
+
+
+def table_answers(
+    model: Model, rows: Sequence[Row], table: ResultTable, shares_wording: bool
+) -> list[Row]:
+    batch = model.read(rows)
+    columns = _result_columns(model, batch, table.alpha)
+    if table.has_ledger:
+        columns |= {name: each.tolist() for name, each in ledger_columns(model, batch).items()}
+        regions = model.regions(batch)
+        for name, index in rule_columns(model.feature_names, model.rules).items():
+            columns[name] = [
+                model.rules[index][region] if shares_wording else AnyWording(name, region)
+                for region in regions[:, index].tolist()
+            ]
+    columns[UNSEEN_COLUMN] = _unseen_column(batch)
+    names = list(map(table.column_name, columns))
+    return [dict(zip(names, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+
+def _result_columns(model: Model, batch: Batch, alpha: float | None) -> dict[str, list[Any]]:
+    largest, columns = _largest_exponentials(model, batch), {}
+    for name, values in prediction_columns(model, batch, alpha).items():
+        if model.output.predicts_score:
+            columns[name] = list(map(json_value, values.tolist()))
+        elif name in model.output.uncertainty_names:
+            columns[name] = list(map(_near, values.tolist(), largest, strict=True))
+        else:
+            columns[name] = list(map(_near, values.tolist()))
+    return columns
+
+
+def _unseen_column(batch: Batch) -> list[str | None]:
+    names: list[list[str]] = [[] for _ in range(len(batch))]
+    for feature, slots in zip(batch.features, batch.columns, strict=True):
+        if feature.levels is not None:
+            for row in np.flatnonzero(slots > len(feature.levels)).tolist():
+                names[row].append(feature.name)
+    return [", ".join(each) or None for each in names]
 
 
 def _ledger(model: Model, case: Case) -> Ledger | None:
@@ -44,21 +75,8 @@ def _ledger(model: Model, case: Case) -> Ledger | None:
         return None
 
 
-def _largest_fold_predictions(model: Model, rows: list[Row]) -> list[float]:
-    largest = np.zeros(len(rows))
-    if model.link == "log" and model.calibration is not None:
-        batch = model.read(rows)
-        for fold in model.calibration.folds:
-            alone = replace(model, full=fold.model, calibration=None)
-            largest = np.maximum(largest, alone.predict(batch))
-    return list(largest.tolist())
-
-
 def _answer(ledger: Ledger, largest: float, shares_wording: bool) -> dict[str, Any]:
     details = ledger.to_dict()
-    if not shares_wording:
-        for line in details["lines"]:
-            line["rule"] = AnyWording(line["feature"], line["region"])
     answer: dict[str, Any] = {
         "prediction": ledger.prediction,
         "score": ledger.score,
@@ -69,41 +87,33 @@ def _answer(ledger: Ledger, largest: float, shares_wording: bool) -> dict[str, A
         answer["interval"] = [json_value(bound) for bound in ledger.interval]
     if ledger.prediction_set is not None:
         answer["set"] = details["prediction_set"]
-    if ledger.link == "logit":
-        both = probability(np.array([-ledger.score, ledger.score])).tolist()
-        answer["probabilities"] = [_near(each) for each in both]
-        details["probability"] = _near(ledger.probability)
-    if ledger.link == "log":
-        answer["prediction"] = details["prediction"] = _near(ledger.prediction)
-        details["base_rate"] = _near(ledger.base_rate)
+    if ledger.probability is not None:
+        [probabilities] = ledger.output.probabilities(np.array([ledger.score])).tolist()
+        answer["probabilities"] = list(map(_near, probabilities))
+    if not ledger.output.predicts_score:
+        for fields in (answer, details, *details["lines"]):
+            for key in fields.keys() & {"prediction", "probability", "base_rate", "factor"}:
+                fields[key] = _near(fields[key])
+            if "interval" in fields:
+                fields["interval"] = [_near(bound, largest) for bound in fields["interval"]]
+    if not shares_wording:
         for line in details["lines"]:
-            line["factor"] = _near(line["factor"])
-        if ledger.interval is not None:
-            answer["interval"] = [_near(bound, largest) for bound in ledger.interval]
-            details["interval"] = [_near(bound, largest) for bound in details["interval"]]
+            line["rule"] = AnyWording(line["feature"], line["region"])
     return answer
 
 
-def as_columns(plan: Plan, answer: dict[str, Any], table: ResultTable) -> dict[str, Any]:
-    """An answer as result columns."""
-    ledger = answer["ledger"]
-    columns = {"prediction": answer["prediction"]}
-    if plan.classes is not None:
-        columns[f"probability_{as_text(plan.classes[1], 'classes')}"] = ledger["probability"]
-    if "interval" in answer:
-        columns["lower"], columns["upper"] = answer["interval"]
-    if "set" in answer:
-        columns["set"] = "|".join(str(as_text(label, "classes")) for label in answer["set"])
-    if table.has_ledger:
-        lines = ledger["lines"]
-        columns["baseline"] = ledger["baseline"]
-        columns |= {f"contribution_{line['feature']}": line["contribution"] for line in lines}
-        if "adjustment" in ledger:
-            columns["adjustment"] = ledger["adjustment"]
-        if plan.link != "identity":
-            columns["score"] = ledger["score"]
-        for line, term in zip(lines, plan.full.terms, strict=True):
-            if term.splits:
-                columns[f"rule_{line['feature']}"] = line["rule"]
-    columns["unseen"] = ", ".join(answer["unseen"]) or None
-    return {table.column_name(name): value for name, value in columns.items()}
+def _near(value: Any, largest: float = 0.0) -> Any:
+    """A bound is a sum, and inherits the error of its `largest` exponential."""
+    if not isinstance(value, float) or not isfinite(value):
+        return json_value(value)
+    return Near(value, _EXP_ULPS * ulp(max(abs(value), largest)))
+
+
+def _largest_exponentials(model: Model, batch: Batch) -> list[float]:
+    """Per row, the largest of the folds' predictions, if those go through exp."""
+    largest = np.zeros(len(batch))
+    if model.calibration is not None and not model.output.predicts_score:
+        for fold in model.calibration.folds:
+            alone = replace(model, full=fold.model, calibration=None)
+            largest = np.maximum(largest, alone.predict_mean(batch))
+    return list(largest.tolist())

@@ -40,8 +40,7 @@ class FileCheck:
         columns: dict[str, Any] = {"score": model.decision_function(batch)}
         columns["lines"] = model.contributions(batch)
         if model.calibration is not None:
-            calibrated = model.predict_set if model.classes else model.predict_interval
-            columns["set" if model.classes else "interval"] = calibrated(batch)
+            columns[model.output.uncertainty_kind] = model.predict_uncertainty(batch)
         return [
             dict(zip(columns, values, strict=True))
             for values in zip(*(column.tolist() for column in columns.values()), strict=True)

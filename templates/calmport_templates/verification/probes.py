@@ -9,7 +9,8 @@ import numpy as np
 from calmport import Model
 from calmport.arrays import Bools, Floats, Ints
 from calmport.spec.additive import Condition, Path, Term, shared_cuts, walk
-from calmport.spec.features import Feature
+from calmport.spec.inputs import Input
+from calmport_templates.scorers.lowering import inputs_read
 from calmport_templates.scorers.trial import Row
 
 _FEWEST_ROWS = 200
@@ -18,21 +19,21 @@ _EXPOSURES = (1.0, 0.25, 0.0, 1234.5678)
 
 @dataclass(frozen=True)
 class _Pool:
-    """The values that one feature takes in probing rows."""
+    """The values that one input takes in probing rows."""
 
-    feature: Feature
+    column: Input
     cells: list[Any]
     encoded: Floats  # each cell's number, or its slot
 
     def goes_right(self, condition: Condition) -> Bools:
         if condition.threshold is None:
-            sides = condition.sides(np.empty(0), len(self.feature.exact_slots))
+            sides = condition.sides(np.empty(0), len(self.column.exact_slots))
             return sides[self.encoded.astype(np.intp)]
         missing = np.isnan(self.encoded) & condition.missing_right
         return missing | (self.encoded >= condition.threshold)
 
     def slots(self, cuts: Floats) -> Ints:
-        if self.feature.is_categorical:
+        if self.column.is_categorical:
             return self.encoded.astype(np.intp)
         return np.append(cuts, nan).searchsorted(self.encoded, side="right")
 
@@ -40,20 +41,21 @@ class _Pool:
 def probing_rows(model: Model) -> list[Row]:
     """Every cut and threshold with its neighbouring doubles, and every slot of every region."""
     members = [model.full, *(model.calibration.members if model.calibration else ())]
-    cuts = shared_cuts(model.features, members)
-    pools = [_pool(*each) for each in zip(model.features, cuts, strict=True)]
-    table = _Table(pools)
+    reads = inputs_read(model)
+    cuts = dict(zip(reads, shared_cuts(model.features, members), strict=True))
+    pools = [_pool(model.inputs[index], each) for index, each in cuts.items()]
+    table = _Table(pools, reads)
     for member in members:
         for index, term in enumerate(member.terms):
             for path, _ in walk(term.root):
                 table.cover(index, term, path)
     rows = [
-        {pool.feature.name: pool.cells[pick] for pool, pick in zip(pools, picks, strict=True)}
+        {pool.column.name: pool.cells[pick] for pool, pick in zip(pools, picks, strict=True)}
         for picks in table.picks.tolist()
     ]
-    if model.exposure is not None:
+    for column in model.output.inputs:
         for number, row in enumerate(rows):
-            row[model.exposure] = _EXPOSURES[number % len(_EXPOSURES)]
+            row[column.name] = _EXPOSURES[number % len(_EXPOSURES)]
     return rows
 
 
@@ -74,26 +76,27 @@ def _with_neighbours(values: Floats) -> Floats:
         return np.sort([np.nextafter(values, -inf), values, np.nextafter(values, inf)], axis=None)
 
 
-def _pool(feature: Feature, cuts: Floats) -> _Pool:
+def _pool(column: Input, cuts: Floats) -> _Pool:
     cells: list[Any]
-    if feature.levels is None:
+    if column.levels is None:
         cells = [*_with_neighbours(cuts).tolist(), -inf, inf, -0.0, nan, None]
-        return _Pool(feature, cells, np.array(cells, dtype=np.float64))
-    if feature.takes_text:
-        respelled = [f" {str(level).swapcase()}  " for level in feature.levels]
-        longest = max(map(str, feature.levels), key=len)
-        cells = [*feature.levels, *respelled, f"{longest}\t", f"{longest}+", "", None]
+        return _Pool(column, cells, np.array(cells, dtype=np.float64))
+    if column.takes_text:
+        respelled = [f" {str(level).swapcase()}  " for level in column.levels]
+        longest = max(map(str, column.levels), key=len)
+        cells = [*column.levels, *respelled, f"{longest}\t", f"{longest}+", "", None]
     else:
-        levels = np.array(feature.levels, dtype=np.float64)
+        levels = np.array(column.levels, dtype=np.float64)
         cells = [*_with_neighbours(levels).tolist(), -inf, -0.0, nan, None]
-    return _Pool(feature, cells, np.array([float(feature.level_slot(cell)) for cell in cells]))
+    return _Pool(column, cells, np.array([float(column.level_slot(cell)) for cell in cells]))
 
 
 class _Table:
     """Rows as positions in the pools. It starts with every value once, and grows as needed."""
 
-    def __init__(self, pools: list[_Pool]) -> None:
-        self.pools = pools
+    def __init__(self, pools: list[_Pool], reads: list[int]) -> None:
+        self.pools = pools  # per input
+        self.reads = reads  # per feature, its input
         self.rng = np.random.default_rng(0)
         size = max(_FEWEST_ROWS, *(len(pool.cells) for pool in pools))
         columns = [self.rng.permutation(size) % len(pool.cells) for pool in pools]
@@ -103,29 +106,32 @@ class _Table:
         """Add rows until a region has been met in each slot, and at each of its borders."""
         allowed: dict[int, Bools] = {}
         for condition, right in path:
-            here = self.pools[condition.feature].goes_right(condition) == right
-            allowed[condition.feature] = here & allowed.get(condition.feature, True)
+            tested = self.reads[condition.feature]
+            here = self.pools[tested].goes_right(condition) == right
+            allowed[tested] = here & allowed.get(tested, True)
         if not all(each.any() for each in allowed.values()):
             return  # its conditions contradict each other
-        self._meet(allowed, index, self.pools[index].slots(term.cuts))
-        for feature in allowed:
-            limits = [each.threshold or 0.0 for each, _ in path if each.feature == feature]
+        self._meet(allowed, self.reads[index], self.pools[self.reads[index]].slots(term.cuts))
+        for tested in allowed:
+            limits = [
+                each.threshold or 0.0 for each, _ in path if self.reads[each.feature] == tested
+            ]
             borders = _with_neighbours(np.array(limits))
-            self._meet(allowed, feature, self.pools[feature].slots(borders))
+            self._meet(allowed, tested, self.pools[tested].slots(borders))
 
-    def _meet(self, allowed: dict[int, Bools], feature: int, kinds: Ints) -> None:
-        """Have a row inside the region for each kind of the feature's values."""
+    def _meet(self, allowed: dict[int, Bools], varied: int, kinds: Ints) -> None:
+        """Have a row inside the region for each kind of the input's values."""
         inside = np.ones(len(self.picks), dtype=bool)
         for other, values in allowed.items():
             inside &= values[self.picks[:, other]]
         met = np.zeros(kinds.max() + 1, dtype=bool)
-        met[kinds[self.picks[inside, feature]]] = True
-        unmet = np.flatnonzero(~met[kinds] & allowed.get(feature, True))
+        met[kinds[self.picks[inside, varied]]] = True
+        unmet = np.flatnonzero(~met[kinds] & allowed.get(varied, True))
         wanted = unmet[np.unique(kinds[unmet], return_index=True)[1]]
         if len(wanted):
             sizes = [len(pool.cells) for pool in self.pools]
             rows = self.rng.integers(sizes, size=(len(wanted), len(sizes)))
             for other, values in allowed.items():
                 rows[:, other] = self.rng.choice(np.flatnonzero(values), len(wanted))
-            rows[:, feature] = wanted
+            rows[:, varied] = wanted
             self.picks = np.vstack([self.picks, rows])

@@ -12,7 +12,7 @@ from calmport_templates.scorers.lowering import lower
 from calmport_templates.scorers.origin import Origin, ScorerFile
 from calmport_templates.scorers.trial import Case, Row, Trial
 from calmport_templates.targets import all_targets, find_target, target_names
-from calmport_templates.verification.answers import as_columns, expected_answers
+from calmport_templates.verification.answers import driver_answers, table_answers
 from calmport_templates.verification.comparison import RuleTexts, compare
 from calmport_templates.verification.probes import probing_alphas
 from calmport_templates.verification.verdict import Difference
@@ -43,9 +43,10 @@ class ScorerCheck:
 
     def differences(self, rows: list[Row]) -> list[Difference]:
         cases = self._cases(rows)
-        expected = expected_answers(self.model, cases, self.shares_wording)
-        if self.table is not None:
-            expected = [as_columns(self.plan, answer, self.table) for answer in expected]
+        if self.table is None:
+            expected = driver_answers(self.model, cases, self.shares_wording)
+        else:
+            expected = table_answers(self.model, rows, self.table, self.shares_wording)
         with TemporaryDirectory(prefix="calmport-") as folder:
             trial = Trial(self.plan, self.origin, self.scorer, cases, self.settings, Path(folder))
             differences = self._run(trial, expected)

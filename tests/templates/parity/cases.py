@@ -34,6 +34,10 @@ SHAPES = {
     "exposure": lambda: random_model(
         4, "log", adaptive=True, aggregate="mean", exposure="years", residuals=90
     ),
+    "shared inputs": lambda: random_model(
+        9, "log", adaptive=True, exposure="years", n_features=4, rereads=(1, 0, 3, 0), depth=3
+    ),
+    "an early feature rereads": lambda: rereading(random_model(10, "logit", n_features=6)),
     "jackknife+": lambda: random_model(5, folds=19, residuals=1, n_features=2, aggregate="median"),
     "sets": lambda: replace(
         random_model(6, "logit", residuals=40), output=TwoClasses((False, True))
@@ -50,6 +54,12 @@ SHAPES = {
 # Two small models for one program, and their predictions where f0 is 1.
 FIRST, SECOND = random_model(1, n_features=1), random_model(2, n_features=1, adaptive=True)
 BOTH = [model.predict_one({"f0": 1.0}) for model in (FIRST, SECOND)]
+
+
+def rereading(model):
+    """The third feature reads the first one's input, so later ones are out of step with theirs."""
+    first, second, third, *rest = model.features
+    return replace(model, features=(first, second, replace(third, input=first.input), *rest))
 
 
 def by_hand(features, terms, baseline=0.0, residuals=None, **settings):

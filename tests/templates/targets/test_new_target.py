@@ -19,7 +19,8 @@ import io
 import numpy as np
 
 from calmport_templates.scorers.origin import parse_origin
-from calmport_templates.scorers.target import ExportTarget, Limit, Option, ResultTable, Runner
+from calmport_templates.scorers.result_table import ResultTable
+from calmport_templates.scorers.target import ExportTarget, Limit, Option, Runner
 
 
 def emit(plan, origin, output):

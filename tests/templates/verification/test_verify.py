@@ -41,7 +41,7 @@ def test_one_wrong_bit_in_one_score_is_found(scorer, tmp_path):
         ("bisect_right(cuts, value)", "bisect_right(cuts, math.nextafter(value, math.inf))"),
         ("int(Fraction(str(alpha)) * (n + 1))", "int(alpha * (n + 1))"),
         ('text.strip(" ")', "text.strip()"),
-        ("cell = row[feature.name]", "cell = row.setdefault(feature.name)"),
+        ("cell = row[column.name]", "cell = row.setdefault(column.name)"),
     ],
 )
 def test_a_slip_in_the_logic_is_found(right, wrong, tmp_path):

@@ -75,7 +75,7 @@ class NativeModel(Model):
             dtype=np.intp,
         )
         job = _Job(kind, table.ctypes.data, n_rows, alpha, results.ctypes.data)
-        cost, cores = effort * len(columns), os.process_cpu_count() or 1
+        cost, cores = effort * len(self.features), os.process_cpu_count() or 1
         size = max(_SMALLEST_TASK // cost, min(_LARGEST_TASK // cost, -(-n_rows // cores)), 1)
 
         def task(start: int) -> None:
@@ -91,11 +91,11 @@ class NativeModel(Model):
 
     def _columns(self, batch: Batch) -> list[Array]:
         """C trusts these to be as many and as long as the model and the batch say."""
-        columns = list(batch.columns)
+        names = (feature.input.name for feature in self.features)
+        columns = list(dict(zip(names, batch.columns, strict=False)).values())
         if self.exposure is not None and batch.exposure is not None:
             columns.append(check_exposure(batch.exposure, self.exposure))
-        shapes = [(len(batch),)] * (len(self.features) + (self.exposure is not None))
-        if [column.shape for column in columns] != shapes:
+        if [column.shape for column in columns] != [(len(batch),)] * len(self.inputs):
             raise InputError("this batch's columns do not fit the model; make it with model.read")
         return [each if each.dtype in _TYPE_CODES else each.astype(np.float64) for each in columns]
 

@@ -46,7 +46,7 @@ def render(file: str, plan: Plan, origin: Origin, **context: Any) -> bytes:
         file,
         plan,
         origin,
-        names=tables.ordered((text, index) for index, text in enumerate(plan.inputs)),
+        names=tables.ordered((text, index) for index, text in enumerate(plan.input_names)),
         block_rows=tables.block_rows(max(1, len(plan.folds))),
         labels=[
             label if isinstance(label, str) else literals.json_text(label)

@@ -16,7 +16,7 @@ double else enum extends false final finally float for goto if implements import
 interface long native new null package private protected public return short static strictfp super
 switch synchronized this throw throws transient true try void volatile while"""
 _TAKEN_CLASS_NAMES = """Additive ArrayList Arrays BigDecimal BitSet Boolean CharSequence Double
-Feature Float HashMap IllegalArgumentException IllegalStateException Integer Ledger Line
+Feature Float HashMap IllegalArgumentException IllegalStateException Input Integer Ledger Line
 LinkedHashMap List Locale Long Map Math MathContext Number Object Override RoundingMode Split
 StandardCharsets Status StrictMath String StringTokenizer Tables Term URLDecoder java permits
 record sealed var yield"""

@@ -10,7 +10,7 @@ from typing import Any
 
 from calmport.spec.values import json_value
 from calmport_templates.scorers.origin import Origin
-from calmport_templates.scorers.target import ResultTable
+from calmport_templates.scorers.result_table import ResultTable
 from calmport_templates.scorers.trial import Row, Trial
 from calmport_templates.targets.sql import servers
 from calmport_templates.targets.sql.dialects import DIALECTS
@@ -51,9 +51,7 @@ def result_table(origin: Origin) -> ResultTable:
 def run(trial: Trial) -> list[Row]:
     """The result columns for each row; kept columns are left out."""
     plan, options, source = trial.plan, trial.origin.options, trial.scorer.text
-    takes_text = {feature.name: feature.takes_text for feature in plan.features}
-    if plan.exposure is not None:
-        takes_text[plan.exposure] = False
+    takes_text = {column.name: column.takes_text for column in plan.inputs}
     keep = list(takes_text) if options["keep"] is None else options["keep"]
     takes_text = dict.fromkeys(keep, True) | takes_text
     table = Table(

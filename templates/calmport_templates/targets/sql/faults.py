@@ -11,12 +11,12 @@ _SLOW_LEVELS = 5_000  # from here, SQLite takes over a tenth of a second to plan
 
 
 def _has_numerals_as_levels(plan: Plan, origin: Origin) -> bool:
-    levels = (level for feature in plan.features for level in feature.levels or ())
+    levels = (level for column in plan.inputs for level in column.levels or ())
     return any(isinstance(level, str) and _NUMERAL.fullmatch(level) for level in levels)
 
 
 def _is_slow_in_sqlite(plan: Plan, origin: Origin) -> bool:
-    n_levels = sum(len(feature.levels or ()) for feature in plan.features)
+    n_levels = sum(len(column.levels or ()) for column in plan.inputs)
     return origin.options["dialect"] == "sqlite" and n_levels >= _SLOW_LEVELS
 
 

@@ -5,13 +5,13 @@ from pathlib import PurePath
 from typing import Any
 
 from calmport import InputError
-from calmport.spec.features import Feature
+from calmport.spec.inputs import Input
 from calmport.spec.order_statistic import drop_schedule, rank
-from calmport.spec.values import Label, as_text
 from calmport_templates.scorers.literals import json_text
 from calmport_templates.scorers.lowering import Plan, RegionSplit
 from calmport_templates.scorers.origin import Origin
 from calmport_templates.scorers.rendering import Templates
+from calmport_templates.scorers.result_table import column_names
 from calmport_templates.scorers.target import Files
 from calmport_templates.targets.sql.dialects import DIALECTS, Dialect
 
@@ -36,11 +36,11 @@ def _context(
         raise InputError("alpha needs a model with intervals or sets, and this one has none")
     sql = DIALECTS[dialect]
     alpha = plan.alpha if alpha is None else alpha
-    keep = plan.inputs if keep is None else keep
-    results = result_columns(plan, ledger)
+    keep = plan.input_names if keep is None else keep
+    results = column_names(plan, ledger)
     kept = _kept_columns(sql, keep, results)
     _check_size(sql, plan, len(kept))
-    _check_names(sql, list(dict.fromkeys([*plan.inputs, *keep])))
+    _check_names(sql, list(dict.fromkeys([*plan.input_names, *keep])))
     _check_names(sql, [*kept.values(), *results])
     return {
         "sql": sql,
@@ -48,29 +48,11 @@ def _context(
         "kept": kept,
         "source": _qualified(sql, table),
         "view": None if name is None else _qualified(sql, name),
-        "labels": [spell_label(label) for label in plan.classes or ()],
+        "result_columns": list(map(sql.identifier, results)),
         "selections": [_selection(table, alpha or 0.0) for table in plan.residuals],
         "first_split": _first_split,
         "loose_spellings": _loose_spellings,
     }
-
-
-def spell_label(label: Label) -> str:
-    return str(as_text(label, "classes"))
-
-
-def result_columns(plan: Plan, ledger: bool) -> list[str]:
-    """As `calmport score` names them."""
-    names = ["prediction", "unseen"]
-    if plan.classes:
-        names.append(f"probability_{spell_label(plan.classes[1])}")
-    if plan.folds:
-        names += ["set"] if plan.classes else ["lower", "upper"]
-    if ledger:
-        names += ["baseline", "adjustment", "score"]
-        names += [f"contribution_{feature.name}" for feature in plan.features]
-        names += [f"rule_{term.feature.name}" for term in plan.full.terms if term.splits]
-    return names
 
 
 def _kept_columns(sql: Dialect, keep: list[str], results: list[str]) -> dict[str, str]:
@@ -136,7 +118,7 @@ def _first_split(
     return None, []
 
 
-def _loose_spellings(feature: Feature) -> list[str]:
+def _loose_spellings(column: Input) -> list[str]:
     """Per level. One that names two levels is put in capitals, which no loosened text equals."""
-    spellings = {slot: text for text, slot in feature.loose_slots.items()}
-    return [spellings.get(slot, "AMBIGUOUS") for slot in range(len(feature.exact_slots))]
+    spellings = {slot: text for text, slot in column.loose_slots.items()}
+    return [spellings.get(slot, "AMBIGUOUS") for slot in range(len(column.exact_slots))]

@@ -26,7 +26,9 @@ def compile_native(model):
         return calmport_templates.compile_native(model)
 
 
-@pytest.mark.parametrize("shape", ["adaptive median", "exposure", "jackknife+", "sets"])
+@pytest.mark.parametrize(
+    "shape", ["adaptive median", "shared inputs", "jackknife+", "an early feature rereads"]
+)
 def test_batches_of_every_size_equal_the_runtime(shape):
     model = SHAPES[shape]()
     native, probes = compile_native(model), model.read(probing_rows(model))

@@ -19,7 +19,9 @@ from tests.templates.parity.tools import answers, needing_tools, prove
 pytestmark = pytest.mark.filterwarnings("ignore:PySpark does not yet fully support pandas")
 
 
-@pytest.mark.parametrize("shape", ["adaptive median", "exposure", "pooled sets", "awkward text"])
+@pytest.mark.parametrize(
+    "shape", ["adaptive median", "shared inputs", "pooled sets", "awkward text"]
+)
 def test_every_shape_of_model(shape, tmp_path):
     prove(SHAPES[shape](), "spark", tmp_path, alpha=0.3)
 
