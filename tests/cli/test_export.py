@@ -41,6 +41,12 @@ def test_export_writes_its_files(arguments, written):
     assert files() == sorted([*written, "model.json"])
 
 
+def test_kept_columns_may_have_commas_between_them():
+    query = generate(MODEL, "sql", dialect="sqlite", keep=["id", "day", "f0"])
+    result = invoke("export model.json --to sql --dialect sqlite --keep id,day --keep f0")
+    assert result.stdout == query
+
+
 def test_export_to_standard_output():
     assert invoke("export model.json --to c").stdout == generate(MODEL, "c")
 

@@ -1,6 +1,7 @@
 import re
 from pathlib import Path
 
+import click
 import pytest
 
 from calmport_cli.group import COMMANDS, calmport
@@ -13,5 +14,6 @@ def test_manual_has_every_option(name):
     introduction, *sections = MANUAL.split("\n## ")
     [section] = [text for text in sections if text.startswith(f"{name}\n")]
     described = set(re.findall(r"`(--?[a-z-]+)", introduction + section))
-    parameters = calmport.get_command(None, name).params
+    command = calmport.get_command(None, name)
+    parameters = command.get_params(click.Context(command, help_option_names=[]))
     assert {flag for each in parameters for flag in each.opts if flag[0] == "-"} <= described

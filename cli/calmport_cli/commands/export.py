@@ -86,6 +86,9 @@ def command(model_path: str, target: str | None, output: str, **settings: Any) -
     target = _chosen_target(target, path, settings)
     options.refuse_overwriting(output, model_path)
     model = calmport.load(model_path)
+    for key, value in settings.items():
+        if isinstance(value, tuple):
+            settings[key] = _split_at_commas(value, model.input_names)
     if output == "-":
         sys.stdout.buffer.write(emit_one(model, target, **settings))
         return
@@ -93,6 +96,15 @@ def command(model_path: str, target: str | None, output: str, **settings: Any) -
     for name in files:
         options.refuse_overwriting(str(path.parent / name), model_path)
     note(f"Wrote {' and '.join(map(str, write_files(files, path.parent)))}")
+
+
+def _split_at_commas(typed: tuple[str, ...], inputs: list[str]) -> list[str]:
+    """Names of columns. Only an input is known to have a comma in its name."""
+    names: list[str] = []
+    for name in typed:
+        is_list = "," in name and name not in inputs
+        names += map(str.strip, name.split(",")) if is_list else [name]
+    return names
 
 
 def _chosen_target(name: str | None, output: Path, settings: dict[str, Any]) -> str:

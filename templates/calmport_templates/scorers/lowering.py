@@ -85,6 +85,10 @@ class Plan:
     content_hash: str
     target: str
     output: Output
+    # What templates ask of the output most often.
+    link: Link
+    classes: tuple[Label, Label] | None
+    exposure: str | None
     inputs: tuple[Input, ...]  # those that features read, then the output's
     features: tuple[Feature, ...]
     result_names: list[str]
@@ -97,18 +101,6 @@ class Plan:
     # Per fold, largest first. A regressor has one table; a classifier has one per class, or just
     # one if it pools them.
     residuals: list[list[list[float]]]
-
-    @property
-    def link(self) -> Link:
-        return self.output.link
-
-    @property
-    def classes(self) -> tuple[Label, Label] | None:
-        return self.output.classes
-
-    @property
-    def exposure(self) -> str | None:
-        return None if self.output.exposure is None else self.output.exposure.name
 
     @property
     def needs(self) -> list[Capability]:
@@ -179,6 +171,9 @@ def lower(model: Model) -> Plan:
         content_hash=model.content_hash,
         target=model.training.target,
         output=model.output,
+        link=model.link,
+        classes=model.classes,
+        exposure=model.exposure,
         inputs=model.inputs,
         features=model.features,
         result_names=model.result_names,

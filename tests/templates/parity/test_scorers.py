@@ -56,7 +56,7 @@ def test_edges_of_cuts_rules_and_levels(scorer):
     assert [each["prediction"] for each in results] == [expected for _, expected in EDGES]
     unseen = {index: each["unseen"] for index, each in enumerate(results) if each["unseen"]}
     expected = {19: "letter", 23: "flag"}
-    assert unseen == (expected if scorer in ENGINES else {i: [x] for i, x in expected.items()})
+    assert unseen == ({i: [x] for i, x in expected.items()} if scorer in LANGUAGES else expected)
 
 
 @pytest.mark.parametrize("scorer", SCORERS)
@@ -73,7 +73,7 @@ def test_labels_and_probabilities(scorer):
     model = by_hand([plain_feature("x")], [term([], curve(2, 0))], output=TwoClasses(("no", "yes")))
     [answer] = answers(model, scorer, [{"x": 0.0}])
     assert answer["prediction"] == "yes"
-    if scorer in ENGINES:
+    if scorer not in LANGUAGES:
         assert answer["probability_yes"] == pytest.approx(0.8808, abs=5e-5)
     else:
         assert answer["probabilities"] == pytest.approx([0.1192, 0.8808], abs=5e-5)

@@ -3,6 +3,7 @@
 import os
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -12,15 +13,25 @@ from calmport_templates import export, verify
 from calmport_templates.scorers.lowering import lower
 from calmport_templates.scorers.origin import ScorerFile
 from calmport_templates.scorers.trial import Case, Trial
-from calmport_templates.targets import find_target
+from calmport_templates.targets import all_targets, find_target
 from calmport_templates.targets.sql.dialects import DIALECTS
 from calmport_templates.toolchains import MissingToolchainError
 
-FILES = {"python": "model.py", "javascript": "model.mjs", "c": "model.c", "java": "Model.java"}
-LANGUAGES = list(FILES)
+
+def _variants():
+    """Each target, or each choice that it requires, such as a dialect, with the options for it."""
+    for name, target in all_targets().items():
+        required = [option for option in target.options if option.is_required]
+        for choices in product(*(option.choices for option in required)):
+            options = {option.name: each for option, each in zip(required, choices, strict=True)}
+            yield "-".join(choices) or name, (name, options)
+
+
+VARIANTS = dict(_variants())
 # Spark takes seconds to start and to plan, so its own tests give it fewer cases.
-ENGINES = ["duckdb", "postgres", "sqlite"]
-SCORERS = LANGUAGES + ENGINES
+SCORERS = [scorer for scorer in VARIANTS if scorer != "spark"]
+LANGUAGES = [scorer for scorer in SCORERS if find_target(VARIANTS[scorer][0]).runner.table is None]
+ENGINES = [scorer for scorer in SCORERS if scorer in DIALECTS]
 
 STRICT = ["-std=c99", "-Wall", "-Wextra", "-Werror", "-pedantic"]
 SANITIZED = [*STRICT, "-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover"]
@@ -38,10 +49,13 @@ def needing_tools():
 
 
 def exported(model, scorer, folder, **options):
-    if scorer in DIALECTS:
-        options = {"dialect": scorer, "ledger": True, **options}
-        return export(model, "sql", folder / "model.sql", **options)[0]
-    return export(model, scorer, folder / FILES[scorer], **options)[0]
+    """With a ledger, where that is optional."""
+    name, required = VARIANTS[scorer]
+    target = find_target(name)
+    ledger = {"ledger": True} if "ledger" in target.defaults else {}
+    path = folder / "".join(["Model", *target.suffixes[:1]])
+    export(model, name, path, **required | ledger | options)
+    return path
 
 
 def edited(path, change):
@@ -53,11 +67,12 @@ def edited(path, change):
 
 def answers(model, scorer, rows, alphas=None):
     """What a scorer says, with no help from the runtime."""
-    name, options = ("sql", {"dialect": scorer}) if scorer in DIALECTS else (scorer, {})
+    name, options = VARIANTS[scorer]
     target = find_target(name)
     cases = list(map(Case, rows, alphas or [0.1] * len(rows), strict=True))
     with TemporaryDirectory() as folder, needing_tools():
-        file = ScorerFile(export(model, name, Path(folder, "0"), **options)[0])
+        file = ScorerFile(Path(folder, "0"))  # a name that no option's default is taken from
+        export(model, name, file.path, **options)
         origin = replace(target.find_origin(file), options=target.defaults | options)
         trial = Trial(lower(model), origin, file, cases, {"c_flags": SANITIZED}, Path(folder))
         return target.runner.run(trial)

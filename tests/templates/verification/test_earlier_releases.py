@@ -14,10 +14,12 @@ import pytest
 import calmport
 from calmport_templates import generate, verify
 from tests.random_models import random_model
-from tests.templates.parity.tools import FILES, SCORERS, edited, exported, needing_tools
+from tests.templates.parity.tools import edited, exported, needing_tools
 
 HERE = Path(__file__).parent
 STORED = HERE.parents[1] / "formats" / "v1"
+FILES = {"python": "model.py", "javascript": "model.mjs", "c": "model.c", "java": "Model.java"}
+FILES |= {dialect: f"{dialect}.sql" for dialect in ("duckdb", "postgres", "sqlite", "spark")}
 
 pytestmark = pytest.mark.filterwarnings("ignore:PySpark does not yet fully support pandas")
 
@@ -25,7 +27,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:PySpark does not yet fully suppo
 @pytest.fixture
 def released(tmp_path):
     def model_and_scorer(name, scorer):
-        member = f"{name}/{FILES.get(scorer, f'{scorer}.sql')}"
+        member = f"{name}/{FILES[scorer]}"
         with tarfile.open(HERE / "first_release.tar.xz") as archive:
             archive.extract(member, tmp_path)
         return calmport.load(STORED / f"{name}.json"), tmp_path / member
@@ -48,7 +50,7 @@ def verdict_on(model, path, **settings):
         return verify(model, path, **settings)
 
 
-@pytest.mark.parametrize("scorer", [*SCORERS, "spark"])
+@pytest.mark.parametrize("scorer", FILES)
 @pytest.mark.parametrize("name", ["classifier", "log_link"])
 def test_accepted_however_rules_are_worded_now(name, scorer, released, monkeypatch):
     reword(monkeypatch)

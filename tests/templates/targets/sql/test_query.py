@@ -4,7 +4,6 @@ from dataclasses import replace
 import pytest
 
 from calmport import InputError
-from calmport.spec.features import Feature
 from calmport.spec.regression import Rate
 from calmport_templates import generate
 from calmport_templates.targets.sql import engines, servers
@@ -88,7 +87,7 @@ def test_an_absent_column_or_text_for_a_number_is_an_error(dialect, columns, val
 @pytest.mark.parametrize("dialect", ENGINES)
 def test_no_name_of_the_users_is_confused_with_the_querys(dialect):
     names = ["prediction", "x2", "score", "term1"]
-    model = by_hand(map(Feature, names), [term([1], curve(0, 10**i, 0)) for i in range(4)])
+    model = by_hand(map(plain_feature, names), [term([1], curve(0, 10**i, 0)) for i in range(4)])
     result = scored(dialect, ", ".join(f"{x} INTEGER" for x in names), "(1, 0, 1, 1)", model)
     assert result == (
         ["input_prediction", *names[1:], "prediction", "unseen"],
