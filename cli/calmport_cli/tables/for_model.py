@@ -19,7 +19,7 @@ from calmport_cli.messages import note
 from calmport_cli.tables import Layout
 from calmport_cli.tables.cells import MAYBE_MISSING, NO_TEXT, Column, as_text, flags, present
 from calmport_cli.tables.names import candidates, fold
-from calmport_cli.tables.numerals import is_numeral
+from calmport_cli.tables.numerals import is_numeral, rounding_merges
 from calmport_cli.tables.reading import Block, TableReader
 
 
@@ -142,7 +142,9 @@ class ModelReader:
         values = present(text).drop_null()
         if is_numeral(values).all() and not flags(pc.match_substring_regex(values, r"^0\d")).any():
             self.table.numbers.settle([column])
-            return self.table.numbers.read(column)
+            numbers = self.table.numbers.read(column)
+            if not rounding_merges(column, numbers):
+                return numbers
         text = pc.if_else(pc.equal(text, ""), NO_TEXT, text)
         return np.asarray(text.to_numpy(zero_copy_only=False))
 

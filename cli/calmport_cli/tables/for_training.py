@@ -14,9 +14,8 @@ from calmport_cli.tables import Layout
 from calmport_cli.tables.cells import Column, as_text, flags, present
 from calmport_cli.tables.kinds import Kind, is_identifier, is_numeric_date, kind_of, reason_to_skip
 from calmport_cli.tables.levels import merge_spellings, read_levels
+from calmport_cli.tables.numerals import EXACT_WHOLE_NUMBERS, rounding_merges
 from calmport_cli.tables.reading import TableReader
-
-_EXACT_WHOLE_NUMBERS = 2**53
 
 
 @dataclass(frozen=True)
@@ -164,6 +163,9 @@ class TrainingReader:
         values = self.table.numbers.read(column)
         if np.isinf(values).any():
             raise column.reject(np.isinf(values), "cannot be a target, as it is infinite")
+        known = values[~np.isnan(values)]
+        if (abs(known) >= EXACT_WHOLE_NUMBERS).any() and len(np.unique(known)) <= 2:
+            return _class_names(column)
         return values
 
     def _feature(self, column: Column, kind: Kind) -> Array | pd.Categorical | _LeftOut:
@@ -182,7 +184,9 @@ class TrainingReader:
                 "is a number with a unit; remove the units, or give --categorical or --drop",
             )
         if kind is Kind.NUMBER:
-            return self._measurements(column, asked_for)
+            values = self._measurements(column, asked_for)
+            if isinstance(values, _LeftOut) or not rounding_merges(column, values):
+                return values
         if kind in (Kind.DATE, Kind.OTHER) and not asked_for:
             return _LeftOut(f"it holds {'dates' if kind is Kind.DATE else column.cells.type}")
         levels = read_levels(column)
@@ -208,10 +212,15 @@ class TrainingReader:
         if kind is Kind.NUMBER:
             text = present(as_text(column.cells))
             numbers = self.table.numbers.parse(text) if column.is_text else text.cast("float64")
-            exact = pc.all(pc.less(pc.abs(numbers), _EXACT_WHOLE_NUMBERS)).as_py()
+            exact = pc.all(pc.less(pc.abs(numbers), EXACT_WHOLE_NUMBERS)).as_py()
             if exact and numbers.null_count == text.null_count:
                 return pd.Categorical(numbers.to_numpy(zero_copy_only=False))
         return merge_spellings(read_levels(column), column.name, self.roles.level_case)
+
+
+def _class_names(column: Column) -> pd.Categorical:
+    """Long numbers as text, which keeps every digit."""
+    return pd.Categorical(present(as_text(column.cells)).to_pylist())
 
 
 def _truths(column: Column) -> pd.arrays.BooleanArray:

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from calmport.arrays import Bools, Floats
 from calmport_cli.tables.cells import NO_TEXT, Column, as_text, flags, present
 
+EXACT_WHOLE_NUMBERS = 2**53  # from here on, float64 skips some
 _OTHER_MARK = {".": ",", ",": "."}
 _GAPS = " '’\u00a0\u2009\u202f"
 _SIGN = "[-+−]?"
@@ -30,6 +31,16 @@ def written_with(text: pa.Array, mark: str) -> Bools:
 def is_numeral(text: pa.Array) -> Bools:
     """Which trimmed cells are numbers under either decimal mark."""
     return written_with(text, ".") | written_with(text, ",")
+
+
+def rounding_merges(column: Column, values: Floats) -> bool:
+    """Whether the column has long whole numbers that are no longer distinct as `values`."""
+    long = abs(values) >= EXACT_WHOLE_NUMBERS
+    if not long.any():
+        return False
+    text = pc.utf8_trim_whitespace(as_text(column.cells.filter(pa.array(long)))).unique()
+    whole = flags(pc.match_substring_regex(text, rf"^{_SIGN}\d+$")).all()
+    return bool(whole) and len(text) > len(np.unique(values[long]))
 
 
 class NumberReader:
