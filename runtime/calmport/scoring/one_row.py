@@ -8,18 +8,19 @@ import numpy as np
 from calmport.arrays import Floats
 from calmport.scoring.ensemble import Ensembles
 from calmport.scoring.ledger import LedgerValues, Line, read_cell
-from calmport.scoring.row_scorer import Row, RowScorer
+from calmport.scoring.row_scorer import Row, RowScorer, cells_of
 from calmport.spec.additive import Path, walk
 from calmport.spec.calibration import aggregate_folds
 from calmport.spec.model import ModelSpec
 from calmport.spec.values import Label, as_number
-from calmport.tables.batch import absent_columns, check_exposure
+from calmport.tables.batch import check_exposure
 
 
 class OneRow:
     def __init__(self, model: ModelSpec, ensembles: Ensembles) -> None:
         self._model, self._ensembles = model, ensembles
         self._output, self._exposure_name = model.output, model.exposure
+        self._input_names = [feature.input.name for feature in model.features]
         self._point = RowScorer(ensembles.point)
 
     def predict(self, row: Row) -> Label:
@@ -36,8 +37,10 @@ class OneRow:
     def ledger[T: LedgerValues](self, kind: type[T], row: Row, alpha: float | None) -> T:
         """With an interval or a set, unless alpha is None."""
         model, slots = self._model, self._full.slots(row, warn=False)
+        cells = cells_of(row, self._input_names)
         lines = tuple(
-            self._line(row, index, *entry) for index, entry in enumerate(self._full.entries(slots))
+            self._line(cells[index], index, *entry)
+            for index, entry in enumerate(self._full.entries(slots))
         )
         (score,), adjustment = self._full.scores(slots), None
         if model.aggregate != "full":
@@ -62,9 +65,9 @@ class OneRow:
     def _aggregate(self, scores: list[float]) -> float:
         return float(aggregate_folds(np.array(scores), self._model.aggregate))
 
-    def _line(self, row: Row, index: int, region: int, contribution: float) -> Line:
+    def _line(self, cell: Any, index: int, region: int, contribution: float) -> Line:
         feature, rule = self._model.features[index], self._model.rules[index][region]
-        value, status = read_cell(feature.input, row[feature.input.name])
+        value, status = read_cell(feature.input, cell)
         factor = self._output.factor(contribution)
         return Line(feature.name, value, status, region, rule, contribution, factor)
 
@@ -74,7 +77,7 @@ class OneRow:
         try:
             value = row[name]
         except LookupError:
-            raise absent_columns([name]) from None
+            (value,) = cells_of(row, [name])
         return check_exposure(np.array([as_number(value, name)]), name)
 
     @cached_property

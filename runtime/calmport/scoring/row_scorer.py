@@ -1,7 +1,8 @@
 """An ensemble's tables as Python objects, for one row at a time without numpy's call overhead."""
 
 from bisect import bisect_right
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from math import ceil, floor
 from typing import Any
 
@@ -49,7 +50,8 @@ class RowScorer:
             try:
                 value = row[name]
             except KeyError:
-                raise absent_columns([name]) from None
+                names = [name for name, *_ in self._inputs]
+                return self.slots(dict(zip(names, cells_of(row, names), strict=True)), warn)
             except TypeError, IndexError:
                 raise InputError("a row must be a mapping from feature names to values") from None
             kind = type(value)
@@ -85,6 +87,17 @@ class RowScorer:
             offset = _follow(lookup.route, slots)
             entries.append((offset // lookup.n_slots, lookup.scores.item(offset + slot)))
         return entries
+
+
+def cells_of(row: Row, names: Sequence[str]) -> list[Any]:
+    """A key may be a frame's own label, such as 0, of which the model has the text."""
+    with suppress(LookupError):
+        return [row[name] for name in names]
+    keys = {str(key): key for key in row.keys()}  # noqa: SIM118, as a Series iterates its values
+    for name in names:
+        if name not in keys:
+            raise absent_columns([name])
+    return [row[keys[name]] for name in names]
 
 
 def _whole_number_slots(cuts: list[float]) -> dict[Any, int]:

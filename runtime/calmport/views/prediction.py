@@ -96,9 +96,9 @@ def one_row(model: Predictor, x: Any) -> Row:
         cells = np.atleast_2d(np.asarray(x, dtype=object)).tolist()[:2]
     if len(cells) != 1:
         raise InputError(f"pass exactly one row, not {'none' if len(cells) == 0 else 'several'}")
-    if any(isinstance(name, str) for name in names):
-        return dict(zip(names, cells[0], strict=True))
     inputs = model.input_names
+    if any(isinstance(name, str) for name in names) or set(inputs) <= set(map(str, names)):
+        return dict(zip(names, cells[0], strict=True))
     if len(cells[0]) != len(inputs):
         raise InputError(
             f"the row has {counted(len(cells[0]), 'value')}, but the model reads {len(inputs)}"
