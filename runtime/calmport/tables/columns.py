@@ -180,6 +180,8 @@ def _pandas_codes(column: Any) -> tuple[list[Any], Ints] | None:
     if hasattr(array, "categories") and len(array.categories) < max(len(array), _FEW_ROWS):
         return [*array.categories.tolist(), None], array.codes
     if len(array) < _FEW_ROWS:
+        if hasattr(array, "categories") and array.categories.dtype.kind in "iu":
+            return _python_codes(array.tolist())  # numpy would round them beside a missing value
         return _python_codes(np.asarray(array, dtype=object).tolist())
     codes, values = array.factorize()
     return [*values.tolist(), None], codes

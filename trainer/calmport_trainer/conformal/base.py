@@ -1,16 +1,17 @@
 """What CV+ for regression and for classification share."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any, Self, get_args
 
 import numpy as np
-from joblib import delayed
 from sklearn.base import BaseEstimator, is_classifier
+from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
 from tqdm import tqdm
 
 from calmport import InputError, Model
-from calmport.arrays import Floats, Ints
+from calmport.arrays import Array, Floats, Ints
 from calmport.atomic import PathLike
 from calmport.spec.calibration import Aggregate, Calibration, Fold, aggregate_folds
 from calmport.spec.order_statistic import check_alpha
@@ -24,7 +25,7 @@ from calmport_trainer.conformal.refitting import (
     plain_scores,
     refuse_prior_knowledge,
 )
-from calmport_trainer.conformal.workers import run_all, threads_per_worker
+from calmport_trainer.conformal.workers import Job, run_all, threads_per_worker
 from calmport_trainer.curves.assembly import without_counts
 from calmport_trainer.estimators.base import CALM
 from calmport_trainer.estimators.views import ViewsMixin
@@ -53,9 +54,11 @@ class CVPlus(ViewsMixin, BaseEstimator):  # type: ignore[misc]
             raise InputError(f"aggregate must be one of {get_args(Aggregate)}, not {aggregate!r}")
         group_codes = read_groups(groups, len(refitter.y))
         splits = self._splits(X, y, refitter, group_codes)
-        jobs = [delayed(fit_fold)(refitter, *split, self.adaptive, group_codes) for split in splits]
+        jobs: list[Job] = [
+            partial(fit_fold, refitter, *split, self.adaptive, group_codes) for split in splits
+        ]
         if around_calm or aggregate == "full":
-            jobs.append(delayed(refitter.fit)())
+            jobs.append(refitter.fit)
         results = run_all(jobs, self.n_jobs, around_calm)
         done = list(tqdm(results, "Fitting", len(jobs), unit="model", disable=not self.verbose))
         fits: list[FoldFit] = done[: len(splits)]
@@ -80,6 +83,10 @@ class CVPlus(ViewsMixin, BaseEstimator):  # type: ignore[misc]
     @property
     def n_features_in_(self) -> int:
         return int(self.estimators_[0].n_features_in_)
+
+    @property
+    def feature_names_in_(self) -> Array:
+        return np.asarray(self.estimators_[0].feature_names_in_)
 
     def forget_rows(self) -> None:
         """Drop the training rows that a CALM's `full_estimator_`, and so a pickle, holds."""
@@ -116,8 +123,7 @@ class CVPlus(ViewsMixin, BaseEstimator):  # type: ignore[misc]
         raise NotImplementedError
 
     def _refitter(self, X: Any, y: Any, sample_weight: Any) -> Refitter:
-        classifier = is_classifier(self)
-        estimator = self._default_estimator() if self.estimator is None else self.estimator
+        classifier, estimator = is_classifier(self), self._estimator
         if isinstance(estimator, type):
             raise InputError(f"estimator must be an instance, such as {estimator.__name__}()")
         if isinstance(estimator, BaseEstimator) and is_classifier(estimator) != classifier:
@@ -130,6 +136,10 @@ class CVPlus(ViewsMixin, BaseEstimator):  # type: ignore[misc]
             sample = estimator.read_sample(X, y, sample_weight)
             return CalmRefitter(estimator, sample, threads_per_worker(self.n_jobs))
         return PlainRefitter.read(estimator, X, y, sample_weight, classifier)
+
+    @property
+    def _estimator(self) -> Any:
+        return self._default_estimator() if self.estimator is None else self.estimator
 
     def _default_estimator(self) -> CALM:
         raise NotImplementedError
@@ -173,6 +183,17 @@ class CVPlus(ViewsMixin, BaseEstimator):  # type: ignore[misc]
 
     def __sklearn_is_fitted__(self) -> bool:
         return self.fitted_
+
+    def __sklearn_tags__(self) -> Any:
+        tags, estimator = super().__sklearn_tags__(), self._estimator
+        if isinstance(estimator, BaseEstimator):
+            own = get_tags(estimator)
+            # Folds take rows only, not a kernel's columns; and an adaptive scale is a CALM.
+            sparse = own.input_tags.sparse and not self.adaptive
+            tags.input_tags = replace(own.input_tags, pairwise=False, sparse=sparse)
+            tags.target_tags.positive_only = own.target_tags.positive_only
+            tags.non_deterministic = own.non_deterministic
+        return tags
 
     def __repr__(self) -> str:
         """The estimator, alpha and cv, then whatever else was changed."""

@@ -79,3 +79,8 @@ class CVPlusClassifier(ClassifierMixin, CVPlus):  # type: ignore[misc]
 
     def _default_estimator(self) -> CALMClassifier:
         return CALMClassifier()
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags

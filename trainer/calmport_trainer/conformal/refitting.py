@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.utils import _safe_indexing
+from sklearn.utils import _safe_indexing, indexable
 
 from calmport.arrays import Floats, Ints
 from calmport.errors import InputError
@@ -82,6 +82,7 @@ class PlainRefitter:
     def read(cls, estimator: Any, X: Any, y: Any, weights: Any, classifier: bool) -> PlainRefitter:
         if isinstance(X, Mapping):
             raise InputError("only a CALM takes a mapping of columns; pass a frame or an array")
+        (X,) = indexable(X)
         n_rows = X.shape[0] if hasattr(X, "shape") else len(X)
         targets = one_per_row(y, n_rows, "y")
         output: Output = Amount()

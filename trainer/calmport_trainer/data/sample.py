@@ -1,5 +1,6 @@
 """Training rows: features, target and weights."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -30,6 +31,7 @@ class Sample:
     loss: Loss
     target: TargetColumn = field(default_factory=TargetColumn)
     labels: Floats | None = None  # the true values, when `y` holds a teacher's predictions
+    column_names: Sequence[str] = ()  # of X, in its order: the features and any exposure
 
     def __len__(self) -> int:
         return len(self.y)

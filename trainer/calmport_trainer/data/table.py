@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from numbers import Integral
 from typing import Any
 
 import numpy as np
+from scipy.sparse import issparse
 from sklearn.utils.validation import column_or_1d
 
 from calmport.arrays import Array, Floats
@@ -17,11 +19,17 @@ from calmport.tables.batch import Batch, positions_of, read_batch
 from calmport.tables.columns import columns_of, distinct_values, numbers_in
 from calmport_trainer.data.schema import Schema
 
+_EXACT_WHOLE = 2**53  # from here on, float64 skips whole numbers
 _CATEGORICAL_TYPES = ("categor", "enum", "dictionary", "str", "large_string", "<u", "bool")
 
 
-def read_table(X: Any, schema: Schema, exposure: str | None = None) -> Batch:
-    """A private copy of the rows, with features that describe them."""
+def column_names(X: Any, schema: Schema) -> list[str]:
+    if issparse(X):
+        raise InputError(
+            "sparse input is not supported. A CALM takes text and categorical columns as they are, "
+            "so it needs no encoder. To keep one, use OneHotEncoder(sparse_output=False) or "
+            "ColumnTransformer(sparse_threshold=0); outside a pipeline, pass X.toarray()"
+        )
     source = columns_of(X)
     schema.check_width(source.count)
     declared = None if schema.feature_names is None else list(map(str, schema.feature_names))
@@ -29,6 +37,12 @@ def read_table(X: Any, schema: Schema, exposure: str | None = None) -> Batch:
     if declared not in (None, names):
         raise InputError(f"schema's feature_names are {declared}, but X has the columns {names}")
     positions_of(names, names)  # refuses a repeated name
+    return names
+
+
+def read_table(X: Any, schema: Schema, exposure: str | None = None) -> Batch:
+    """A private copy of the rows, with features that describe them."""
+    names, source = column_names(X, schema), columns_of(X)
     inputs = [index for index, name in enumerate(names) if name != exposure]
     if not inputs:
         raise InputError("X has 0 feature(s) (shape=(0, 0)) while a minimum of 1 is required.")
@@ -67,13 +81,27 @@ def _input(name: str, column: Any, categorical: bool | None, cat_limit: int | No
         return Input(name, _text_levels(name, present, keep_order=kind == "category"))
     if all(isinstance(value, bool | np.bool_) for value in present):
         return Input(name, (0.0, 1.0), labels=("false", "true"))
-    numbers = sorted({as_number(value, name) for value in present})
+    numbers = {as_number(value, name) for value in present}
     few = cat_limit and len(numbers) < cat_limit and all(number.is_integer() for number in numbers)
     if not (categorical or few or kind.startswith(_CATEGORICAL_TYPES)):
         return Input(name)
-    if not np.isfinite(numbers).all():
+    return Input(name, _number_levels(name, present))
+
+
+def _number_levels(name: str, values: list[Any]) -> tuple[Level, ...]:
+    """Long whole numbers become text, where float64 would take neighbours for one level."""
+    distinct = sorted(set(values))
+    levels: list[Level] = [as_number(value, name) for value in distinct]
+    if not np.isfinite(np.array(levels)).all():
         raise InputError(f"column {name!r} is categorical, so it cannot hold an infinity")
-    return Input(name, _within_limit(name, numbers))
+    if any(isinstance(value, Integral) and abs(int(value)) >= _EXACT_WHOLE for value in distinct):
+        levels = [str(as_text(value, name)) for value in distinct]
+    if len(set(levels)) < len(distinct):
+        raise InputError(
+            f"column {name!r} has levels that float64 cannot tell apart; "
+            "convert it to text, as with astype(str)"
+        )
+    return _within_limit(name, levels)
 
 
 def _text_levels(name: str, values: list[Any], keep_order: bool) -> tuple[Level, ...]:
@@ -117,9 +145,12 @@ def target_name(y: Any, schema: Schema) -> str:
 def one_per_row(values: Any, n_rows: int, name: str) -> Array:
     if values is None:
         raise InputError("fit requires y to be passed, but the target y is None")
-    # Not np.asarray alone, which would make text of a list's numbers and NaNs.
-    mixed = isinstance(values, list) and len(set(map(type, values))) > 1
-    array = np.asarray(values, dtype=object if mixed else None)
+    array = np.asarray(values)
+    if isinstance(values, list):
+        # numpy makes text of numbers and NaNs among text, and rounds long whole numbers.
+        kinds = set(map(type, values))
+        if len(kinds) > 1 or (kinds == {int} and array.dtype.kind == "f"):
+            array = np.asarray(values, dtype=object)
     if array.ndim != 1:
         array = column_or_1d(array, warn=True)
     if len(array) != n_rows:

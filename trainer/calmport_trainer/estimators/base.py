@@ -16,7 +16,7 @@ from calmport_trainer.data.sample import Sample
 from calmport_trainer.data.schema import Schema
 from calmport_trainer.estimators.parameters import plan_fit
 from calmport_trainer.estimators.stages import Stages
-from calmport_trainer.estimators.views import ViewsMixin
+from calmport_trainer.estimators.views import FittedPartition, ViewsMixin
 
 # The published method's choice for each parameter whose default differs here.
 REFERENCE: dict[str, Any] = {
@@ -27,6 +27,7 @@ REFERENCE: dict[str, Any] = {
     "min_heterogeneity_drop": 0.05,
     "min_r2_gain": 0.01,
 }
+_TRAINED_ON_USE = ("teacher_", "effect_", "gam_")
 
 
 class CALM(ViewsMixin, BaseEstimator):  # type: ignore[misc]
@@ -61,11 +62,15 @@ class CALM(ViewsMixin, BaseEstimator):  # type: ignore[misc]
         self.model_ = stages.run(bool(self.verbose))
         self._kept_stages: Stages | None = stages
         names, partitions = self.model_.feature_names, stages.regions.partitions
-        self.n_features_in_ = len(names)
-        self.feature_names_in_ = np.array(names, dtype=object)
+        self.feature_names_in_ = np.array(sample.column_names or names, dtype=object)
+        self.n_features_in_ = len(self.feature_names_in_)
         self.baseline_ = self.model_.baseline
         self.chain_ = stages.regions.chain
-        self.partitions_ = {index: each for index, each in enumerate(partitions) if len(each) > 1}
+        self.partitions_ = {
+            index: FittedPartition(each.leaves, names[index], self.model_.rules[index])
+            for index, each in enumerate(partitions)
+            if len(each) > 1
+        }
         self.n_conditional_interactions_ = self.model_.full.n_interactions
         self.interactions_info_ = {
             names[index]: {
@@ -154,6 +159,11 @@ class CALM(ViewsMixin, BaseEstimator):  # type: ignore[misc]
 
     def _read_truth(self, y: Any, n_rows: int) -> Array:
         raise NotImplementedError
+
+    def __dir__(self) -> list[str]:
+        """Notebooks, debuggers and scikit-learn's own `__dir__` read every name that is listed."""
+        names = object.__dir__(self)
+        return [name for name in names if name not in _TRAINED_ON_USE and hasattr(self, name)]
 
     def __sklearn_is_fitted__(self) -> bool:
         return "model_" in vars(self)

@@ -12,11 +12,12 @@ from calmport.spec.classification import TwoClasses
 from calmport.spec.links import class_probabilities
 from calmport.spec.model import output_for
 from calmport.spec.training import Objective
-from calmport.spec.values import is_number
+from calmport.spec.values import as_number, is_number
 from calmport_trainer.data.losses import Loss
 from calmport_trainer.data.sample import Sample, TargetColumn
 from calmport_trainer.data.schema import display_of
 from calmport_trainer.data.table import (
+    column_names,
     one_per_row,
     read_labels,
     read_numbers,
@@ -101,10 +102,10 @@ class CALMRegressor(RegressorMixin, CALM):  # type: ignore[misc]
         loss.check(values, name)
         if batch.exposure is not None and (odd := (batch.exposure == 0) & (values > 0)).any():
             raise InputError(f"row {odd.argmax()} has no exposure, but its {name!r} is above 0")
-        target = TargetColumn(
-            name, output_for(loss.link, None, self.exposure), display_of(schema.scale_y)
-        )
-        return Sample(batch, values, read_weights(sample_weight, len(batch)), loss, target)
+        output = output_for(loss.link, None, self.exposure)
+        target = TargetColumn(name, output, display_of(schema.scale_y))
+        weights = read_weights(sample_weight, len(batch))
+        return Sample(batch, values, weights, loss, target, column_names=column_names(X, schema))
 
     def _loss(self) -> Loss:
         objectives = [each for each in get_args(Objective) if each != "log_loss"]
@@ -203,9 +204,16 @@ class CALMClassifier(ClassifierMixin, CALM):  # type: ignore[misc]
             raise InputError("schema's scale_y cannot apply to a classifier's log-odds")
         batch, name = read_table(X, schema), target_name(y, schema)
         values, classes = read_labels(y, len(batch), name, self.positive)
+        for label in classes:
+            if not isinstance(label, str) and as_number(label, name) != label:
+                raise InputError(
+                    f"target {name!r} has the class {label}, which a scorer's float64 cannot hold; "
+                    "convert it to text, as with astype(str)"
+                )
         weights = read_weights(sample_weight, len(batch))
+        target = TargetColumn(name, TwoClasses(classes))
         return Sample(
-            batch, values, weights, Loss("log_loss"), TargetColumn(name, TwoClasses(classes))
+            batch, values, weights, Loss("log_loss"), target, column_names=column_names(X, schema)
         )
 
     def _read_truth(self, y: Any, n_rows: int) -> Array:

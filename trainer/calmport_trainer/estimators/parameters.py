@@ -122,7 +122,8 @@ def _fitter(fitter: Any, settings: Params) -> str | CurveFitter:
     if not isinstance(fitter, str):
         if not isinstance(fitter, CurveFitter):
             raise InputError(
-                "curve_fitter must be a name, or an object with max_bins and fit_curves"
+                "curve_fitter must be a name, or an object with max_bins and fit_curves. "
+                "A MaskedFitter's fit and predict give no tables for the model file to hold"
             )
         if settings:
             raise InputError("curve_fitter_params needs a curve_fitter given by name")

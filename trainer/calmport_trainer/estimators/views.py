@@ -2,16 +2,30 @@
 
 import sys
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from calmport import InputError, Model, views
+from calmport.formatting import visible
 from calmport.spec.training import Comparison
 from calmport.views import text
 from calmport_templates.charts.theme import THEMES, Theme
+from calmport_trainer.data.partitions import Partition
 
 if TYPE_CHECKING:
     from calmport_templates.plots import Drawing
+
+
+@dataclass(frozen=True)
+class FittedPartition(Partition):
+    """An entry of `partitions_`, which knows its rules in words."""
+
+    feature: str = ""
+    rules: Sequence[str] = ()  # one per leaf
+
+    def show(self) -> None:
+        regions = [f"  {number}: {visible(rule)}" for number, rule in enumerate(self.rules)]
+        text.show("\n".join([f"{visible(self.feature)} has {len(self)} regions", *regions]))
 
 
 class ViewsMixin:

@@ -1,10 +1,13 @@
 """Fitting and reading any model that follows scikit-learn's conventions."""
 
+import inspect
 from typing import Any
 
 import numpy as np
 from scipy.special import logit
+from sklearn import get_config
 from sklearn.pipeline import Pipeline
+from sklearn.utils.metadata_routing import MetadataRouter, get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
 from calmport.arrays import Floats
@@ -12,13 +15,26 @@ from calmport.errors import InputError
 
 
 def fit_with_weights(model: Any, X: Any, y: Any, weights: Floats | None) -> None:
-    step = f"{model.steps[-1][0]}__" if isinstance(model, Pipeline) else ""
-    last = model[-1] if step else getattr(model, "regressor", model)
-    if weights is not None and not has_fit_parameter(last, "sample_weight"):
-        raise InputError(
-            f"{type(last).__name__} takes no sample_weight, which weights and exposures need"
-        )
-    model.fit(X, y, **({} if weights is None else {f"{step}sample_weight": weights}))
+    model.fit(X, y, **({} if weights is None else {_weight_parameter(model): weights}))
+
+
+def _weight_parameter(model: Any) -> str:
+    """The name under which `fit` hands weights to the model that predicts."""
+    routing = get_config()["enable_metadata_routing"]
+    if has_fit_parameter(model, "sample_weight") or (
+        routing and isinstance(get_routing_for_object(model), MetadataRouter)
+    ):
+        return "sample_weight"
+    if isinstance(model, Pipeline):
+        name, last = model.steps[-1]
+        return f"{name}__{_weight_parameter(last)}"
+    # A search, or a wrapper that transforms the target, passes its keywords on.
+    inner = getattr(model, "estimator", getattr(model, "regressor", None))
+    if inner is not None and inspect.getfullargspec(inspect.unwrap(model.fit)).varkw:
+        return _weight_parameter(inner)
+    raise InputError(
+        f"{type(model).__name__} takes no sample_weight, which weights and exposures need"
+    )
 
 
 def gives_log_odds(model: Any) -> bool:

@@ -17,6 +17,7 @@ from calmport_trainer.teacher.model import Teacher
 METHODS = {"pdp": "PDP", "ale": "ALE", "rhale": "RHALE", "shap": "ShapDP"}
 _DEFAULT_ROWS = 2000  # every point of every grid costs a prediction of them all
 _ROWS = {"shap": 300}  # which costs many predictions per row
+_MOST_EXACT_SHAP = 10  # shap tries all subsets of so many features, more than effector's budget
 _DRAW = ("nof_instances", "random_state")  # the settings that decide which rows effector draws
 _SLOPE_STEP = 0.05  # of a feature's range: wide enough to cross several of a tree's cuts
 
@@ -34,18 +35,20 @@ def fit_effect(
     if method == "shap":
         _require_shap()
     settings = {"nof_instances": _ROWS.get(method, _DEFAULT_ROWS), "random_state": seed}
+    if method == "shap" and len(filled.sample.features) == _MOST_EXACT_SHAP:
+        settings["budget"] = 2**_MOST_EXACT_SHAP
     settings |= {key: value for key, value in params.items() if key in for_constructor}
     data, fillers = filled.matrix(), filled.stand_ins
     # effector refuses a column that is constant in the rows it draws. One row is given another
     # value there, which the teacher never sees.
     draw = {key: settings[key] for key in _DRAW}
-    drawn = effector.PDP(data, teacher, schema=_schema(filled, data), **draw).indices
+    drawn = effector.PDP(data, teacher, schema=_schema(filled, data, method), **draw).indices
     constants = np.where(np.ptp(data[drawn], axis=0) == 0, data[drawn[0]], np.nan)
     for index in np.flatnonzero(~np.isnan(constants)):
         value = constants[index]
         data[drawn[0], index] = fillers[index] if fillers[index] != value else 2 * abs(value) + 1
     reader = _Reader(teacher, fillers, constants, np.ptp(data, axis=0))
-    own = {"schema": _schema(filled, data)} | (
+    own = {"schema": _schema(filled, data, method)} | (
         {"model_jac": reader.slopes} if method == "rhale" else {}
     )
     effect = kind(data, reader.scores, **own | settings)
@@ -80,11 +83,14 @@ class _Reader:
         return slopes
 
 
-def _schema(filled: FilledRows, data: Floats) -> dict[str, Any]:
+def _schema(filled: FilledRows, data: Floats, method: str) -> dict[str, Any]:
     def kind(feature: Feature, column: Floats) -> str:
         if feature.is_categorical:
             return "nominal"
-        return "ordinal" if len(np.unique(column)) <= 2 else "continuous"
+        if len(np.unique(column)) > 2:
+            return "continuous"
+        # RHALE bins an ordinal feature's steps, and fails when there is only one.
+        return "nominal" if method == "rhale" else "ordinal"
 
     def names(index: int, feature: Feature) -> dict[float, str] | None:
         if not feature.is_categorical:

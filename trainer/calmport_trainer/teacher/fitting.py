@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from calmport.errors import InputError
 from calmport_trainer.data.sample import Sample
 from calmport_trainer.teacher.black_box import fit_with_weights
+from calmport_trainer.teacher.boosters import Booster
 from calmport_trainer.teacher.matrix import matrix_of
 from calmport_trainer.teacher.model import Teacher
 
@@ -98,9 +99,9 @@ def _xgboost(sample: Sample, params: Mapping[str, Any]) -> Any:
 
 def _positive_column(model: Any, sample: Sample) -> int:
     classes = sample.target.output.classes
-    if classes is None or not hasattr(model, "classes_"):
+    if classes is None or not (hasattr(model, "classes_") or Booster.of(model)):
         return 1
     other, positive = classes
-    known = list(model.classes_)
+    known = list(getattr(model, "classes_", ()))
     # A teacher that learned from 0 and 1 follows the labels' sorted order.
     return known.index(positive) if positive in known else int(bool(np.argmax([other, positive])))

@@ -1,6 +1,7 @@
 """A fitted teacher as a function from rows to scores."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from calmport.arrays import Floats
 from calmport.errors import InputError
 from calmport.spec.features import Feature
 from calmport_trainer.teacher.black_box import flat, gives_log_odds, log_odds
+from calmport_trainer.teacher.boosters import Booster
 from calmport_trainer.teacher.matrix import level_values
 
 _FLOAT32_LIMIT = 1e38
@@ -33,19 +35,18 @@ class Teacher:
         return scores
 
     def _scores(self, matrix: Floats) -> Floats:
-        model, X = self.model, self.input_for(matrix)
+        model, X = self._booster or self.model, self.input_for(matrix)
         if self.link == "logit" and gives_log_odds(model):
             return log_odds(model, X, _LEAST_CHANCE, self.positive_column)
         if not hasattr(model, "predict"):
-            return flat(model(X))
+            return flat(self.model(X))
         if self.link == "logit":
             raise InputError("a classifier's teacher needs predict_proba or decision_function")
         mean = flat(model.predict(X))
         return mean if self.link == "identity" else np.log(np.maximum(mean, self.least_mean))
 
     def input_for(self, matrix: Floats) -> Any:
-        """A pipeline, or a model that was fitted on a frame, gets a frame; others the matrix."""
-        if not (isinstance(self.model, Pipeline) or hasattr(self.model, "feature_names_in_")):
+        if not self._takes_frame:
             return np.clip(matrix, -_FLOAT32_LIMIT, _FLOAT32_LIMIT)
         import pandas as pd
 
@@ -56,3 +57,15 @@ class Teacher:
                 levels = [x if isinstance(x, str) or x % 1 else int(x) for x in feature.levels]
                 columns[feature.name] = pd.Categorical.from_codes(codes, levels)
         return pd.DataFrame(columns)
+
+    @property
+    def _takes_frame(self) -> bool:
+        if self._booster:
+            return self._booster.has_categories
+        return isinstance(self.model, Pipeline) or hasattr(self.model, "feature_names_in_")
+
+    @cached_property
+    def _booster(self) -> Booster | None:
+        if booster := Booster.of(self.model):
+            booster.check_columns([feature.name for feature in self.features])
+        return booster
