@@ -8,7 +8,7 @@ from fractions import Fraction
 import numpy as np
 
 from calmport import Model
-from calmport.spec.additive import Additive, Condition, Curve, Split, Term
+from calmport.spec.additive import Additive, Condition, Curve, Split, Term, map_curves
 from calmport.spec.calibration import Calibration, Fold, Scale
 from calmport.spec.features import Feature
 from calmport.spec.inputs import Input
@@ -40,6 +40,16 @@ def plain_feature(*fields, **named_fields):
 
 def with_input(feature, **changes):
     return replace(feature, input=replace(feature.input, **changes))
+
+
+def with_errors(model, errors=lambda curve: np.abs(curve.scores) / 4):
+    """The model with standard errors on every curve."""
+
+    def changed(curve):
+        return replace(curve, errors=errors(curve))
+
+    terms = [replace(term, root=map_curves(term.root, changed)) for term in model.full.terms]
+    return replace(model, full=replace(model.full, terms=terms))
 
 
 def random_model(

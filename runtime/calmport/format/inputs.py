@@ -47,15 +47,18 @@ def _input(field: Field) -> Input:
         return Input(name, role=role)
     had_missing = field["had_missing"].flag()
     if field["type"].choice(["number", "level"]) == "number":
-        field.only("name", "type", "role", "had_missing", "span", "display")
+        field.only("name", "type", "role", "had_missing", "span", "whole", "display")
         span, display = field.optional("span", _span), field.optional("display", read_display)
-        return Input(name, None, had_missing, span, display=display)
-    field.only("name", "type", "role", "had_missing", "levels", "labels")
+        whole = field.optional("whole", Field.flag) or False
+        return Input(name, None, had_missing, span, display=display, whole=whole)
+    field.only("name", "type", "role", "had_missing", "levels", "ordered", "labels")
     items = field["levels"].items(1, limits.MAX_LEVELS)
     levels = tuple(item.level(isinstance(items[0].value, str)) for item in items)
     field["levels"].distinct(levels, "level")
     labels = field["labels"].items(len(levels), len(levels)) if "labels" in field else []
-    return Input(name, levels, had_missing, labels=tuple(map(Field.text, labels)) or None)
+    names = tuple(map(Field.text, labels)) or None
+    ordered = field.optional("ordered", Field.flag) or False
+    return Input(name, levels, had_missing, labels=names, ordered=ordered)
 
 
 def _span(field: Field) -> tuple[float, float]:

@@ -1,7 +1,7 @@
 """All that is known of earlier versions of the format.
 
 Format 1 had one record for a feature and the column that it reads, and had the link, the classes
-and the exposure at the top level.
+and the exposure at the top level. It had no standard errors, ordered levels or whole numbers.
 """
 
 import re
@@ -37,6 +37,7 @@ def migrate(document: Json) -> Json:
         kind, name = feature["kind"].choice(_INPUT_TYPES), feature["name"].text()
         described = _without(feature.value, "kind")
         inputs.append(described | {"name": name, "type": _INPUT_TYPES[kind], "role": "feature"})
+    _refuse_errors(root["model"])
     names = [column["name"] for column in inputs]
     if "exposure" in root:
         if link != "log" or root["exposure"].text() in names:
@@ -48,6 +49,15 @@ def migrate(document: Json) -> Json:
         "features": [{"name": name, "input": name} for name in names],
         "output": output,
     }
+
+
+def _refuse_errors(model: Field) -> None:
+    nodes = [term["regions"] for term in model["terms"].items(0, MAX_FEATURES)]
+    while nodes:
+        node = nodes.pop()
+        if "errors" in node:
+            node.fail("has a field that does not belong here: 'errors'")
+        nodes += [node[side] for side in ("then", "else") if side in node]
 
 
 def with_stored_path(complaint: str, stored: Json) -> str:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from calmport.arrays import Floats
 from calmport.format.field import ANY_FINITE, Field
 from calmport.spec import limits
 from calmport.spec.additive import Additive, Condition, Curve, Node, Split, Term
@@ -77,10 +78,8 @@ class AdditiveReader:
 
     def _curve(self, field: Field, feature: Feature, n_bins: int, with_rows: bool) -> Curve:
         extras = ("missing", "unseen") if feature.is_categorical else ("missing",)
-        field.only("scores", *extras, *(("rows", "importance") if with_rows else ()))
-        scores = np.concatenate(
-            [field["scores"].numbers(n_bins, n_bins), [field[key].number() for key in extras]]
-        )
+        field.only("scores", *extras, *(("errors", "rows", "importance") if with_rows else ()))
+        scores = _by_slot(field, n_bins, extras)
         if not with_rows:
             return Curve(scores)
         rows = field["rows"].only("counts", *extras)
@@ -88,4 +87,19 @@ class AdditiveReader:
             [rows["counts"].counts(n_bins), [rows[key].count() for key in extras]]
         )
         field["importance"].expect(field["importance"].number() >= 0, "0 or more")
-        return Curve(scores, counts, field["importance"].number())
+        errors = field.optional("errors", lambda each: _errors(each, n_bins, extras))
+        return Curve(scores, counts, field["importance"].number(), errors)
+
+
+def _by_slot(field: Field, n_bins: int, extras: tuple[str, ...]) -> Floats:
+    return np.concatenate(
+        [field["scores"].numbers(n_bins, n_bins), [field[key].number() for key in extras]]
+    )
+
+
+def _errors(field: Field, n_bins: int, extras: tuple[str, ...]) -> Floats:
+    errors = _by_slot(field.only("scores", *extras), n_bins, extras)
+    field["scores"].each(errors[:n_bins] >= 0, "must be 0 or more")
+    for key in extras:
+        field[key].expect(field[key].value >= 0, "0 or more")
+    return errors

@@ -66,7 +66,9 @@ def _input(column: Input) -> Json:
         role=column.role,
         had_missing=column.had_missing if column.role == "feature" else None,
         span=column.span,
+        whole=column.whole or None,
         levels=column.levels and [_level(level) for level in column.levels],
+        ordered=column.ordered or None,
         labels=column.labels,
         display=column.display and asdict(column.display),
     )
@@ -89,6 +91,8 @@ def _additive(model: Additive, features: tuple[Feature, ...]) -> Json:
 def _node(node: Node, feature: Feature, features: tuple[Feature, ...]) -> Json:
     if isinstance(node, Curve):
         curve = _by_slot(node.scores, "scores", feature)
+        if node.errors is not None:
+            curve["errors"] = _by_slot(node.errors, "scores", feature)
         if node.rows is not None:
             curve |= {
                 "rows": _by_slot(node.rows, "counts", feature),

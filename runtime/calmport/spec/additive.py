@@ -18,6 +18,7 @@ class Curve(Immutable):
     scores: Floats  # one per slot
     rows: Ints | None = None  # training rows per slot; the full-data model alone has them
     importance: float = 0.0  # this region's part of the feature's mean |contribution|
+    errors: Floats | None = None  # each score's standard error; never in a fold's model
 
 
 @dataclass(frozen=True)

@@ -29,6 +29,14 @@ class Feature:
         return self.input.levels is not None
 
     @property
+    def ordered(self) -> bool:
+        return self.input.ordered
+
+    @property
+    def whole(self) -> bool:
+        return self.input.whole
+
+    @property
     def takes_text(self) -> bool:
         return self.input.takes_text
 

@@ -48,6 +48,8 @@ class Input(Immutable):
     labels: tuple[str, ...] | None = None  # what views call each level
     display: Display | None = None
     role: Role = "feature"
+    ordered: bool = False  # whether the order of `levels` means something
+    whole: bool = False  # whether every finite training value was a whole number
 
     @property
     def type(self) -> Literal["number", "level"]:

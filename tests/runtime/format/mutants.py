@@ -11,7 +11,7 @@ from calmport.format.hashing import content_hash
 from calmport.format.migration import migrate
 from calmport.spec.inputs import Display
 from calmport.spec.training import Chain, Comparison, Decision, Training
-from tests.random_models import SlowScorer, random_model, random_rows, with_input
+from tests.random_models import SlowScorer, random_model, random_rows, with_errors, with_input
 
 VALUES = [None, True, False, 0, -0.0, 1, -1, 2, 0.5, 1.5, 499.0, 5e-324, 1e100, -1e100, 1e101]
 VALUES += [1.7976931348623157e308, -1.7976931348623157e308, 2**53 + 1, 10**400, math.nan, math.inf]
@@ -37,8 +37,8 @@ def with_every_record(model):
     first, second, *rest = model.features
     labels = tuple(map(str.upper, second.levels))
     features = (
-        with_input(first, display=Display(1.0, 2.0)),
-        with_input(second, labels=labels),
+        with_input(first, display=Display(1.0, 2.0), whole=True),
+        with_input(second, labels=labels, ordered=True),
         *rest,
     )
     chain = Chain("teacher", 0.5, 0.75, (Decision("f0", ("f1",), 2, 0.25, True, "gain"),))
@@ -53,7 +53,7 @@ def with_every_record(model):
         chain,
         Comparison("Tweedie deviance", 1.0, 2.0, 0.5),
     )
-    return replace(model, features=features, training=training)
+    return with_errors(replace(model, features=features, training=training))
 
 
 ORIGINALS = [

@@ -53,6 +53,8 @@ def as_hashed(document):
     """The steps of docs/format.md, under "The content hash"."""
     if any(feature["name"] != feature["input"] for feature in document["features"]):
         return document
+    if any(f'"{key}":' in json.dumps(document) for key in ("whole", "ordered", "errors")):
+        return document
     older = document | {"format_version": 1.0, "features": []}
     output = older.pop("output")
     older["link"] = {"amount": "identity", "rate": "log", "two_classes": "logit"}[
@@ -91,6 +93,35 @@ def test_the_hash_is_as_documented_and_survives_reformatting(text):
     for encoding in ("utf-8", "utf-8-sig", "utf-16"):
         assert calmport.loads(reformatted.encode(encoding)).to_json() == text
     assert calmport.loads("\ufeff" + text).content_hash == stored
+
+
+def test_errors_order_and_wholeness_are_saved():
+    model = calmport.loads(TWEEDIE)
+    assert [(each.whole, each.ordered) for each in model.features] == [(True, False), (False, True)]
+    for curve in (curve for term in model.full.terms for curve in term.curves):
+        assert curve.errors.tolist() == (abs(curve.scores) / 4).tolist()
+    assert not {'"whole":', '"ordered":', '"errors":'} & set(ADAPTIVE.split())
+
+
+@pytest.mark.parametrize(
+    ("errors", "message"),
+    [
+        ({"scores": [-1], "missing": 0}, r"errors.scores\[0\]: must be 0 or more"),
+        ({"scores": [1], "missing": -1}, "errors.missing: must be 0 or more"),
+        ({"scores": [1, 1], "missing": 0}, "errors.scores: must have 1 items"),
+        ({"scores": [1], "missing": 0, "unseen": 0}, "errors: has a field that does not belong"),
+    ],
+)
+def test_faulty_errors_are_refused(errors, message):
+    with pytest.raises(ModelFileError, match=message):
+        calmport.loads(first_term(CURVE | {"errors": errors}))
+
+
+def test_a_fold_has_no_errors():
+    curve = {"scores": [0], "missing": 0}
+    term = {"feature": "f0", "cuts": [], "regions": curve | {"errors": curve}}
+    with pytest.raises(ModelFileError, match="does not belong here: 'errors'"):
+        calmport.loads(edited(ADAPTIVE, "calibration/folds/0/model/terms/0", term))
 
 
 def test_the_example_in_the_manual():

@@ -11,6 +11,7 @@ import pytest
 import calmport
 from calmport import ModelFileError
 from calmport.spec.features import Feature
+from tests.random_models import with_errors
 from tests.runtime.format.mutants import REMOVE, edited, mutant, refused_or_sound
 
 FOLDER = Path(__file__).parents[2] / "formats" / "v1"
@@ -28,6 +29,7 @@ def test_only_the_same_values_keep_the_identity(text):
     changes = [
         {"full": replace(model.full, baseline=model.baseline + 1e-9)},
         {"training": replace(model.training, method="other")},
+        {"full": with_errors(model).full},
         {"features": (Feature(first.name, replace(first.input, name="other")), *rest)},
     ]
     for change in changes:
@@ -63,6 +65,8 @@ def test_the_identity_does_not_depend_on_the_writer():
         (PLAIN, "features/0/kind", "date", "features[0].kind: must be one of numeric"),
         (PLAIN, "features/0/role", "feature", "features[0]: has a field that does not belong"),
         (PLAIN, "features/1/had_missing", 0, "features[1].had_missing: must be true or false"),
+        (PLAIN, "features/0/whole", True, "features[0]: has a field that does not belong"),
+        (PLAIN, "model/terms/0/regions/errors", {}, "model.terms[0].regions: has a field that"),
         (PLAIN, "model/baseline", "1", "model.baseline: must be a finite number"),
         (CLASSIFIER, "classes", REMOVE, "the file: lacks the field 'classes'"),
         (CLASSIFIER, "classes", ["a", 1], "classes[1]: must be text"),

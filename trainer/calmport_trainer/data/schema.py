@@ -48,6 +48,10 @@ class Schema:
             )
         return _TYPES[self.feature_types[index]] != "continuous"
 
+    def is_ordered(self, index: int) -> bool | None:
+        """None where the schema doesn't say."""
+        return None if self.feature_types is None else self.feature_types[index] == "ordinal"
+
     def labelled(self, index: int, column: Input) -> Input:
         """The input with its display scale, or the names of its levels."""
         if column.levels is None:

@@ -49,12 +49,7 @@ def read_table(X: Any, schema: Schema, exposure: str | None = None) -> Batch:
     if len(inputs) > limits.MAX_FEATURES:
         raise InputError(f"X has {len(inputs):,} columns; the limit is {limits.MAX_FEATURES:,}")
     columns = {name: source.get(index) for index, name in enumerate(names)}
-    described = (
-        schema.labelled(
-            i, _input(names[i], columns[names[i]], schema.is_categorical(i), schema.cat_limit)
-        )
-        for i in inputs
-    )
+    described = (schema.labelled(i, _input(names[i], columns[names[i]], schema, i)) for i in inputs)
     batch = read_batch(columns, tuple(map(Feature.of, described)), exposure)
     return Batch(
         tuple(map(_with_observations, batch.features, batch.columns, strict=True)),
@@ -63,8 +58,9 @@ def read_table(X: Any, schema: Schema, exposure: str | None = None) -> Batch:
     )
 
 
-def _input(name: str, column: Any, categorical: bool | None, cat_limit: int | None) -> Input:
-    kind = str(getattr(column, "dtype", None) or getattr(column, "type", "object")).lower()
+def _input(name: str, column: Any, schema: Schema, index: int) -> Input:
+    categorical, cat_limit = schema.is_categorical(index), schema.cat_limit
+    kind = str(_type_of(column)).lower()
     if categorical is False:
         return Input(name)
     if not (categorical or cat_limit or kind.startswith((*_CATEGORICAL_TYPES, "object"))):
@@ -77,20 +73,52 @@ def _input(name: str, column: Any, categorical: bool | None, cat_limit: int | No
     ]
     if not present:
         return Input(name)
+    ordered = schema.is_ordered(index)
+    if ordered is None:
+        ordered = _has_order(column)
+    categories = _categories(column) if ordered or kind == "category" else None
+    if categories is not None:
+        distinct = set(present)
+        present = [value for value in categories if value in distinct]
     if not all(map(is_number, present)):
-        return Input(name, _text_levels(name, present, keep_order=kind == "category"))
+        levels = _text_levels(name, present, keep_order=categories is not None)
+        return Input(name, levels, ordered=ordered)
     if all(isinstance(value, bool | np.bool_) for value in present):
-        return Input(name, (0.0, 1.0), labels=("false", "true"))
+        return Input(name, (0.0, 1.0), labels=("false", "true"), ordered=True)
     numbers = {as_number(value, name) for value in present}
     few = cat_limit and len(numbers) < cat_limit and all(number.is_integer() for number in numbers)
     if not (categorical or few or kind.startswith(_CATEGORICAL_TYPES)):
         return Input(name)
-    return Input(name, _number_levels(name, present))
+    levels = _number_levels(name, present, keep_order=ordered and categories is not None)
+    return Input(name, levels, ordered=ordered)
 
 
-def _number_levels(name: str, values: list[Any]) -> tuple[Level, ...]:
+def _type_of(column: Any) -> Any:
+    return getattr(column, "dtype", None) or getattr(column, "type", "object")
+
+
+def _has_order(column: Any) -> bool:
+    kind = _type_of(column)
+    kind = getattr(kind, "pyarrow_dtype", kind)
+    return bool(getattr(kind, "ordered", False)) or type(kind).__name__ == "Enum"
+
+
+def _categories(column: Any) -> list[Any] | None:
+    """The values that the column's type lists, in its order. None if it lists none."""
+    kind = _type_of(column)
+    if hasattr(kind, "pyarrow_dtype"):
+        return _categories(column.array.__arrow_array__())
+    if hasattr(kind, "index_type"):
+        whole = column.combine_chunks() if hasattr(column, "chunks") else column
+        return list(whole.dictionary.to_pylist())
+    if type(kind).__name__ in ("CategoricalDtype", "Enum"):
+        return list(kind.categories.to_list())
+    return None
+
+
+def _number_levels(name: str, values: list[Any], keep_order: bool) -> tuple[Level, ...]:
     """Long whole numbers become text, where float64 would take neighbours for one level."""
-    distinct = sorted(set(values))
+    distinct = list(dict.fromkeys(values)) if keep_order else sorted(set(values))
     levels: list[Level] = [as_number(value, name) for value in distinct]
     if not np.isfinite(np.array(levels)).all():
         raise InputError(f"column {name!r} is categorical, so it cannot hold an infinity")
@@ -134,7 +162,9 @@ def _with_observations(feature: Feature, column: Array) -> Feature:
         return Feature.of(replace(feature.input, had_missing=had_missing))
     finite = column[np.isfinite(column)]
     span = (float(finite.min()), float(finite.max())) if len(finite) else None
-    return Feature.of(replace(feature.input, had_missing=bool(np.isnan(column).any()), span=span))
+    whole = span is not None and bool((finite == np.floor(finite)).all())
+    had_missing = bool(np.isnan(column).any())
+    return Feature.of(replace(feature.input, had_missing=had_missing, span=span, whole=whole))
 
 
 def target_name(y: Any, schema: Schema) -> str:
