@@ -52,6 +52,15 @@ def with_errors(model, errors=lambda curve: np.abs(curve.scores) / 4):
     return replace(model, full=replace(model.full, terms=terms))
 
 
+def with_kinds(model):
+    """The model with whole numbers in its numeric inputs, and an order in the others."""
+    features = [
+        with_input(each, ordered=each.is_categorical, whole=not each.is_categorical)
+        for each in model.features
+    ]
+    return replace(model, features=features)
+
+
 def random_model(
     seed,
     link="identity",
@@ -73,7 +82,7 @@ def random_model(
     """
     rng = np.random.default_rng(seed)
     names = names or [f"f{index}" for index in range(n_features)]
-    kinds = [None, tuple(words), None, (0.0, 1.0, 2.5), None]
+    kinds = [None, words and tuple(words), None, (0.0, 1.0, 2.5), None]
     features = tuple(
         plain_feature(name, levels, bool(rng.integers(2)), None if levels else (-3.0, 8.0))
         for name, levels in zip(names, kinds * len(names), strict=False)

@@ -8,7 +8,7 @@ import pyarrow as pa
 from calmport import Model
 from calmport.arrays import Ints
 from calmport.scoring.ledger import strongest
-from calmport.scoring.results import ledger_columns, prediction_columns
+from calmport.scoring.results import ledger_columns, prediction_columns, rule_numbers
 from calmport.tables.batch import Batch
 from calmport_cli.tables.cells import as_text, plain
 
@@ -34,13 +34,12 @@ class Results:
         model, rows = self.model, np.arange(len(batch))
         names = pa.array(model.feature_names)
         values = [plain(inputs[feature.input.name]) for feature in model.features]
-        rules = pa.array([rule for rules in model.rules for rule in rules], pa.string())
-        first_rules = np.cumsum([0, *map(len, model.rules)])
-        regions, contributions = model.regions(batch), model.contributions(batch)
+        texts, numbers = rule_numbers(model, batch)
+        rules, contributions = pa.array(texts, pa.string()), model.contributions(batch)
+        chosen = strongest(contributions, self.reasons, self.direction, model.negligible)
         columns: Columns = {}
-        for rank, feature in enumerate(strongest(contributions, self.reasons, self.direction).T, 1):
-            none = feature < 0
-            rule = first_rules[feature] + regions[rows, feature]
+        for rank, feature in enumerate(chosen.T, 1):
+            none, rule = feature < 0, numbers[rows, feature]
             columns |= {
                 f"reason_{rank}": names.take(pa.array(feature, mask=none)),
                 f"reason_{rank}_value": _one_per_row(values, feature),

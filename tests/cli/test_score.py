@@ -26,6 +26,7 @@ from tests.cli.sample import (
     write,
 )
 from tests.random_models import HOSTILE, SlowScorer, random_model, random_rows, with_input
+from tests.shop import GUEST, hotel
 
 pytestmark = pytest.mark.filterwarnings("ignore::calmport.UnfamiliarValueWarning")
 WORDS = ("a", "spring", "007", "NA")
@@ -83,6 +84,15 @@ def test_ledger_columns_are_each_rows_ledger(model, shape):
         assert [found[f"contribution_{n}"] for n in NAMES] == [x.contribution for x in ledger.lines]
         assert found.get("adjustment") == ledger.adjustment
         assert found.get("score", found["prediction"]) == ledger.score
+
+
+@pytest.mark.usefixtures("model")
+def test_reasons_are_real_and_truly_worded():
+    hotel().save("model.json")
+    write("guests.jsonl", "".join(json.dumps(GUEST | {"hr": hr}) + "\n" for hr in (7, 6.7)))
+    usual, odd = json_lines("score", "model.json", "guests.jsonl", "--reasons", 3)
+    assert [usual[f"reason_{rank}"] for rank in (1, 2, 3)] == ["room", "hr", None]
+    assert (usual["reason_1_rule"], odd["reason_1_rule"]) == ("7 <= hr <= 9", "6.5 <= hr < 9.5")
 
 
 @pytest.mark.parametrize("direction", ["up", "down"])

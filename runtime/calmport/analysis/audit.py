@@ -1,4 +1,4 @@
-"""The audit: which way the prediction can move as each numeric feature grows."""
+"""The audit: which way the prediction can move as each numeric or ordered feature grows."""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -13,25 +13,29 @@ from calmport.analysis.audit_search import (
     Move,
     SearchTooLong,
     StepSearch,
+    flips,
 )
 from calmport.analysis.example_rows import ExampleRows
 from calmport.analysis.monotonicity import Audit, Evidence, FeatureAudit, Verdict
 from calmport.arrays import Floats, Ints
 from calmport.scoring.ensemble import Ensemble
+from calmport.scoring.lookup import branches
 from calmport.scoring.row_scorer import RowScorer
 from calmport.spec.calibration import aggregate_folds
 from calmport.spec.model import ModelSpec
 
 
 def audit(model: ModelSpec) -> Audit:
-    """Whether the prediction never falls, never rises or does both as each numeric feature grows.
+    """Whether the prediction never falls, never rises or does both as each feature grows.
 
+    An ordered feature grows from each level to the next. Other categorical ones are left out.
     A verdict holds for all possible rows, including those with missing values and unseen levels
     in the other features. It is "unproven" where neither a proof nor a counter-example was found.
     """
     auditor = _Auditor(model)
-    numeric = [index for index in auditor.readers if not model.features[index].is_categorical]
-    return Audit(model.output.mean_name, tuple(map(auditor.finding, numeric)), model.inputs)
+    features = model.features
+    growing = [i for i in auditor.readers if features[i].ordered or not features[i].is_categorical]
+    return Audit(model.output.mean_name, tuple(map(auditor.finding, growing)), model.inputs)
 
 
 class _Auditor:
@@ -47,15 +51,15 @@ class _Auditor:
         self.readers: dict[int, list[int]] = {}
         for index, first in enumerate(self.first_readers):
             self.readers.setdefault(first, []).append(index)
-        # Per feature, the terms whose rules test it and the thresholds of those tests.
+        # Per feature, the terms whose rules test it, and the slots after which a test flips.
         self.switches: list[set[int]] = [set() for _ in model.features]
-        self.jumps: list[set[float]] = [set() for _ in model.features]
-        for member in self.ensemble.members:
-            for index, term in enumerate(member.terms):
-                for each in term.conditions:
-                    if each.threshold is not None:
-                        self.switches[self.first_readers[each.feature]].add(index)
-                        self.jumps[self.first_readers[each.feature]].add(float(each.threshold))
+        self.jumps: list[set[int]] = [set() for _ in model.features]
+        for lookups in self.ensemble.lookups:
+            for index, lookup in enumerate(lookups):
+                for test in branches(lookup.route):
+                    if slots := flips(test, self._n_bins(test.feature)):
+                        self.switches[test.feature].add(index)
+                        self.jumps[test.feature].update(slots)
 
     def finding(self, index: int) -> FeatureAudit:
         (rise, never_rises), (fall, never_falls) = (self._look(index, sign) for sign in (1, -1))
@@ -66,14 +70,21 @@ class _Auditor:
             verdict = "never rises"
         features, asked = self.model.features, dict(self.model.training.monotone)
         constraints = (asked.get(features[reader].name) for reader in self.readers[index])
+        starts = (features[index].levels or ())[1:] or self.ensemble.grids[index].cuts.tolist()
         return FeatureAudit(
             features[index].input.name,
             verdict,
             next(filter(None, constraints), None),
             tuple(features[other].name for other in sorted(self.switches[index])),
-            tuple(sorted(self.jumps[index])),
+            tuple(starts[slot] for slot in sorted(self.jumps[index])),
             rise,
             fall,
+        )
+
+    def _n_bins(self, index: int) -> int:
+        """The slots that have an order. Missing and unseen values are neither above nor below."""
+        return (
+            len(self.model.features[index].levels or ()) or self.ensemble.grids[index].n_slots - 1
         )
 
     def _look(self, index: int, sign: int) -> tuple[Evidence | None, bool]:
@@ -94,8 +105,9 @@ class _Auditor:
         # A mean is a sum. A median is not, but it moves only where one of its folds does.
         lookups = self.ensemble.lookups
         sums = [[each] for each in lookups] if self.aggregate == "median" else [lookups]
+        switched = sorted(self.switches[index])
         search = StepSearch(
-            self.readers[index], sign, sorted(self.switches[index]), self.first_readers
+            self.readers[index], self._n_bins(index), sign, switched, self.first_readers
         )
         # Rows like the training rows make the more telling evidence, so they come first.
         boxes: list[Box] = [self.examples.familiar, {}]
@@ -109,7 +121,7 @@ class _Auditor:
             lookup.n_slots if other in self.readers else 1
             for other, lookup in enumerate(self.ensemble.lookups[0])
         ]
-        n_bins, sizes[index] = sizes[index] - 1, 1
+        n_bins, sizes[index] = self._n_bins(index), 1
         most = max(1, MOST_SCORES // (n_bins * max(len(self.ensemble.members), len(sizes))))
         exhaustive = prod(sizes) <= most
         if exhaustive:

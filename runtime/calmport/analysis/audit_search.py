@@ -13,7 +13,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from calmport.arrays import Bools, Floats
-from calmport.scoring.lookup import Lookup, Route, branches
+from calmport.scoring.lookup import Branch, Lookup, Route, branches
 
 # A set of rows: the slots that each feature may take. A feature that is absent may take any.
 type Box = Mapping[int, Bools]
@@ -59,18 +59,19 @@ class _Choice:
 
 
 class StepSearch:
-    """Moves of `sign` times the sum of some models, as one numeric feature grows."""
+    """Moves of `sign` times the sum of some models, as one feature grows over `n_bins` slots."""
 
     def __init__(
         self,
         readers: Sequence[int],
+        n_bins: int,
         sign: int,
         switched: Sequence[int],
         first_readers: Sequence[int],
     ) -> None:
         """`readers` are the features that read the growing input, and `switched` those whose rules
         test it. Boxes hold only the features that are their input's first reader."""
-        self.feature, self.sign = readers[0], sign
+        self.feature, self.n_bins, self.sign = readers[0], n_bins, sign
         self._readers, self._switched, self._first_readers = readers, switched, first_readers
         self._work = 0
 
@@ -78,13 +79,12 @@ class StepSearch:
         """A move for each step that has one, the likely largest first."""
         own = [lookups[reader] for lookups in members for reader in self._readers]
         n_slots = own[0].n_slots
-        # The last slot is "missing", which is neither above nor below a number.
-        curves = (each.scores.reshape(-1, n_slots)[:, :-1] for each in own)
+        curves = (each.scores.reshape(-1, n_slots)[:, : self.n_bins] for each in own)
         promise = np.sum([(self.sign * np.diff(each)).max(axis=0) for each in curves], axis=0)
         switched: dict[int, list[tuple[int, Lookup]]] = {}
         for lookups in members:
             for index in self._switched:
-                for slot in _switching_slots(lookups[index].route, self.feature):
+                for slot in self._switching_slots(lookups[index].route):
                     others = switched.setdefault(slot, [])
                     if index not in self._readers:
                         others.append((self._first_readers[index], lookups[index]))
@@ -136,8 +136,11 @@ class StepSearch:
                 if allowed.any():
                     yield from self._regions(child, {**box, route.feature: allowed}, slot)
 
+    def _switching_slots(self, route: Route) -> set[int]:
+        tests = (branch for branch in branches(route) if branch.feature == self.feature)
+        return {slot for test in tests for slot in flips(test, self.n_bins)}
 
-def _switching_slots(route: Route, feature: int) -> set[int]:
-    """For each test of a numeric feature, the last slot below its threshold."""
-    tests = (branch for branch in branches(route) if branch.feature == feature)
-    return {int(test.goes_right.argmax()) - 1 for test in tests}
+
+def flips(test: Branch, n_bins: int) -> list[int]:
+    """The bins or levels whose next one is on the test's other side."""
+    return list(np.flatnonzero(np.diff(test.goes_right[:n_bins])).tolist())

@@ -41,6 +41,8 @@ def by_column(column: Any, known: Input) -> Grouping:
         for value, text in zip(values, texts, strict=True)
         if text is not None
     }
+    if known.ordered:
+        keys |= {name: (-1, slot) for slot, name in enumerate(known.level_names) if name in keys}
     labels = sorted(keys, key=keys.__getitem__)
     positions = {label: index for index, label in enumerate([*labels, None])}
     return [*labels, MISSING], np.array([positions[text] for text in texts], dtype=np.intp)[codes]

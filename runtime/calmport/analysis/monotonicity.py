@@ -16,7 +16,7 @@ _MOST_VALUES = 20  # printed of a row of evidence
 
 @dataclass(frozen=True)
 class Evidence:
-    """Two rows that differ in one feature, smaller value first, with what the model predicts.
+    """Two rows that differ in one feature, lower value first, with what the model predicts.
 
     A classifier's predictions are probabilities of its second class.
     """
@@ -35,7 +35,7 @@ class FeatureAudit:
     verdict: Verdict
     constraint: Direction | None  # what training was asked for
     switches: tuple[str, ...]  # the features whose region this one helps to choose
-    jumps: tuple[float, ...]  # the thresholds at which it does so
+    jumps: tuple[Level, ...]  # the thresholds, or the first levels, at which it does so
     rise: Evidence | None
     fall: Evidence | None
 
@@ -56,7 +56,7 @@ class FeatureAudit:
 
 @dataclass(frozen=True)
 class Audit:
-    """One finding per numeric input. `audit["age"]` looks one up."""
+    """One finding per numeric or ordered input. `audit["age"]` looks one up."""
 
     subject: str  # what rises or falls, in words
     findings: tuple[FeatureAudit, ...]
@@ -77,10 +77,11 @@ class Audit:
 
 def _text(audit: Audit) -> str:
     if not audit.findings:
-        return "The model has no numeric feature to audit."
+        return "The model has no numeric feature to audit, and no ordered one."
     table = [["feature", "verdict", "constraint", "jumps in other features' regions"]]
     table += [[each.feature, each.verdict, _constraint(each), _jumps(each)] for each in audit]
-    heading = f"The {audit.subject} as each numeric feature grows, over all possible rows"
+    kinds = "numeric or ordered" if any(each.ordered for each in audit.inputs) else "numeric"
+    heading = f"The {audit.subject} as each {kinds} feature grows, over all possible rows"
     lines = [visible(heading), "", *aligned([list(map(visible, row)) for row in table], "<<<<")]
     if any(finding.verdict == "unproven" for finding in audit):
         lines += ["", "unproven: the search found neither a proof nor a pair of rows against it."]
@@ -102,9 +103,10 @@ def _jumps(finding: FeatureAudit) -> str:
 
 
 def _evidence(feature: str, verb: str, evidence: Evidence, inputs: dict[str, Input]) -> list[str]:
-    (before, after), (old, new) = evidence.rows, evidence.predictions
+    before, (old, new) = evidence.rows[0], evidence.predictions
     digits = next((n for n in range(6, 17) if f"{old:.{n}g}" != f"{new:.{n}g}"), 17)
-    step = f"{feature} goes from {_value(before[feature])} to {_value(after[feature])}"
+    start, end = (_value(row[feature], inputs[feature]) for row in evidence.rows)
+    step = f"{feature} goes from {start} to {end}"
     values = {name: _value(value, inputs.get(name)) for name, value in before.items()}
     others = [f"{name} = {value}" for name, value in values.items() if name != feature]
     lines = [f"  {verb} from {old:.{digits}g} to {new:.{digits}g} as {step}"]

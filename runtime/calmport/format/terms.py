@@ -27,12 +27,9 @@ class AdditiveReader:
         items = field["terms"].items(len(self.features), len(self.features))
         terms = tuple(self._term(item, index, with_rows) for index, item in enumerate(items))
         model = Additive(field["baseline"].number(), terms)
-        if link == "log":
-            peaks = [max(np.abs(curve.scores).max() for curve in term.curves) for term in terms]
-            if abs(model.baseline) + sum(peaks) > limits.MAX_LOG_SCORE:
-                field.fail(
-                    f"under a log link, scores must stay within {limits.MAX_LOG_SCORE:g} of 0"
-                )
+        most = limits.MAX_LOG_SCORE
+        if link == "log" and abs(model.baseline) + sum(term.peak for term in terms) > most:
+            field.fail(f"under a log link, scores must stay within {most:g} of 0")
         return model
 
     def _term(self, field: Field, index: int, with_rows: bool) -> Term:

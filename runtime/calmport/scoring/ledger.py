@@ -49,13 +49,16 @@ class LedgerValues(Outcome):
     # The parts of the model that it takes to print the values.
     features: tuple[Feature, ...] = field(repr=False)
     paths: tuple[tuple[Path, ...], ...] = field(repr=False)  # per feature and region
+    exact: tuple[bool, ...] = field(repr=False)  # per feature, whether its line has an exact rule
+    negligible: float = field(repr=False)
     output: Output = field(repr=False)
     training: Training = field(repr=False)
 
     def reasons(self, n: int = 3, direction: str = "up") -> list[Line]:
         """Up to n lines that pushed the score furthest "up" or "down", strongest first."""
         contributions = np.array([[line.contribution for line in self.lines]])
-        return [self.lines[i] for i in strongest(contributions, n, direction)[0] if i >= 0]
+        (chosen,) = strongest(contributions, n, direction, self.negligible)
+        return [self.lines[index] for index in chosen if index >= 0]
 
     def to_dict(self) -> dict[str, Any]:
         """Strict JSON values. Fields that don't apply are left out; an infinite bound is None."""
@@ -84,7 +87,7 @@ def _line_dict(line: Line) -> dict[str, Any]:
     return fields | {"value": json_value(line.value)}
 
 
-def strongest(contributions: Floats, n: int, direction: str) -> Ints:
+def strongest(contributions: Floats, n: int, direction: str, negligible: float) -> Ints:
     """Per row, the features that pushed furthest in a direction; -1 where fewer than n did."""
     if direction not in ("up", "down"):
         raise InputError(f"direction must be 'up' or 'down', not {direction!r}")
@@ -92,4 +95,4 @@ def strongest(contributions: Floats, n: int, direction: str) -> Ints:
         raise InputError(f"the number of reasons must be at least 1, not {n}")
     against = -contributions if direction == "up" else contributions
     order = np.argsort(against, axis=1, kind="stable")[:, :n]
-    return np.where(np.take_along_axis(against, order, axis=1) < 0, order, -1)
+    return np.where(np.take_along_axis(against, order, axis=1) < -negligible, order, -1)

@@ -11,6 +11,7 @@ from calmport.scoring.ledger import LedgerValues, Line, read_cell
 from calmport.scoring.row_scorer import Row, RowScorer, cells_of
 from calmport.spec.additive import Path, walk
 from calmport.spec.calibration import aggregate_folds
+from calmport.spec.inputs import Input
 from calmport.spec.model import ModelSpec
 from calmport.spec.values import Label, as_number
 from calmport.tables.batch import check_exposure
@@ -38,8 +39,10 @@ class OneRow:
         """With an interval or a set, unless alpha is None."""
         model, slots = self._model, self._full.slots(row, warn=False)
         cells = cells_of(row, self._input_names)
+        off = {i for i in self._whole if _is_off_whole(model.features[i].input, cells[i])}
+        exact = tuple(not off.isdisjoint(each.tested) for each in model.exact_rules)
         lines = tuple(
-            self._line(cells[index], index, *entry)
+            self._line(cells[index], index, exact[index], *entry)
             for index, entry in enumerate(self._full.entries(slots))
         )
         (score,), adjustment = self._full.scores(slots), None
@@ -58,6 +61,8 @@ class OneRow:
             **self._output.outcome(score, self._exposure(row), uncertainty),
             features=model.features,
             paths=self._paths,
+            exact=exact,
+            negligible=model.negligible,
             output=self._output,
             training=model.training,
         )
@@ -65,8 +70,10 @@ class OneRow:
     def _aggregate(self, scores: list[float]) -> float:
         return float(aggregate_folds(np.array(scores), self._model.aggregate))
 
-    def _line(self, cell: Any, index: int, region: int, contribution: float) -> Line:
-        feature, rule = self._model.features[index], self._model.rules[index][region]
+    def _line(self, cell: Any, index: int, exact: bool, region: int, contribution: float) -> Line:
+        model = self._model
+        rule = (model.exact_rules[index].rules if exact else model.rules[index])[region]
+        feature = model.features[index]
         value, status = read_cell(feature.input, cell)
         factor = self._output.factor(contribution)
         return Line(feature.name, value, status, region, rule, contribution, factor)
@@ -81,6 +88,11 @@ class OneRow:
         return check_exposure(np.array([as_number(value, name)]), name)
 
     @cached_property
+    def _whole(self) -> set[int]:
+        """The features whose values decide how some rule is worded."""
+        return {index for each in self._model.exact_rules for index in each.tested}
+
+    @cached_property
     def _paths(self) -> tuple[tuple[Path, ...], ...]:
         return tuple(tuple(path for path, _ in walk(term.root)) for term in self._model.full.terms)
 
@@ -91,3 +103,7 @@ class OneRow:
     @cached_property
     def _folds(self) -> RowScorer:
         return RowScorer(self._ensembles.folds)
+
+
+def _is_off_whole(column: Input, cell: Any) -> bool:
+    return bool(column.is_off_whole(as_number(cell, column.name)))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from calmport.arrays import Array
+from calmport.arrays import Array, Ints
 from calmport.scoring.predictor import Predictor
 from calmport.tables.batch import Batch
 
@@ -28,3 +28,14 @@ def ledger_columns(model: Predictor, batch: Batch) -> dict[str, Array]:
     if not model.output.predicts_score:
         columns.append(score)
     return dict(zip(model.ledger_names, columns, strict=True))
+
+
+def rule_numbers(model: Predictor, batch: Batch) -> tuple[list[str], Ints]:
+    """Every rule's text, and (rows, features) positions in it of the rules that ledgers give."""
+    texts: list[str] = []
+    numbers = model.regions(batch)
+    for index, (rules, exact) in enumerate(zip(model.rules, model.exact_rules, strict=True)):
+        off = [model.features[i].input.is_off_whole(batch.columns[i]) for i in exact.tested]
+        numbers[:, index] += len(texts) + len(rules) * np.any(off, axis=0)
+        texts += [*rules, *exact.rules]
+    return texts, numbers

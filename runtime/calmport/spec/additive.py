@@ -96,6 +96,11 @@ class Term(Immutable):
         return sorted({condition.feature for condition in self.conditions})
 
     @property
+    def peak(self) -> float:
+        """The largest |contribution| that any row can get."""
+        return max(float(np.abs(curve.scores).max()) for curve in self.curves)
+
+    @property
     def importance(self) -> float:
         """Mean |contribution| over the training rows."""
         return sum(curve.importance for curve in self.curves)

@@ -14,7 +14,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from calmport.arrays import Array, Floats
+from calmport.arrays import Array, Bools, Floats
 from calmport.spec.grid import Grid
 from calmport.spec.immutable import Immutable
 from calmport.spec.values import Level, as_number, as_text, loosen, spell_number
@@ -58,6 +58,17 @@ class Input(Immutable):
     @property
     def is_categorical(self) -> bool:
         return self.levels is not None
+
+    @property
+    def whole_span(self) -> tuple[float, float] | None:
+        """The span, if rules and views speak of this input in whole numbers."""
+        return self.span if self.whole and self.display is None else None
+
+    def is_off_whole(self, values: float | Array) -> Bools:
+        """Whether numbers are fractions or beyond `whole_span`, where those could be false."""
+        low, high = self.whole_span or (nan, nan)
+        numbers = np.asarray(values, dtype=np.float64)
+        return (numbers < low) | (numbers > high) | (np.floor(numbers) < numbers)
 
     @cached_property
     def takes_text(self) -> bool:

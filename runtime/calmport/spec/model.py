@@ -17,9 +17,12 @@ from calmport.spec.inputs import Display, Input
 from calmport.spec.links import Link
 from calmport.spec.output import Output
 from calmport.spec.regression import Amount, Rate
-from calmport.spec.rules import region_rules
+from calmport.spec.rules import ExactRules, exact_rules, region_rules
 from calmport.spec.training import Training
 from calmport.spec.values import Label
+
+_NEGLIGIBLE_SHARE = 1e-6  # of the largest importance
+_ROUNDING_SHARE = 1e-12  # of the baseline: all there is to go by when no feature has an effect
 
 
 def output_for(
@@ -108,6 +111,29 @@ class ModelSpec(Immutable):
     def rules(self) -> tuple[tuple[str, ...], ...]:
         """Per feature, each region's rule in words."""
         return tuple(region_rules(self.features, term) for term in self.full.terms)
+
+    @cached_property
+    def exact_rules(self) -> tuple[ExactRules, ...]:
+        """Per feature, the wording for rows of which a rule in whole numbers could be false."""
+        return tuple(exact_rules(self.features, term) for term in self.full.terms)
+
+    @cached_property
+    def negligible(self) -> float:
+        """A contribution no larger than this is what a fit left of zero, and counts as zero."""
+        usual = float(self.importances().max())
+        if not self.output.predicts_score:  # a logarithm has a scale of its own
+            usual = max(usual, 1.0)
+        return max(_NEGLIGIBLE_SHARE * usual, _ROUNDING_SHARE * abs(self.baseline))
+
+    @cached_property
+    def has_effect(self) -> tuple[bool, ...]:
+        """Per feature, whether it moves the prediction, by its own curves or by choosing others."""
+        effective: set[int] = set()
+        for member in {self.full, *self.predicting_members}:
+            for index, term in enumerate(member.terms):
+                if term.peak > self.negligible:
+                    effective.update([index], term.conditioning_features)
+        return tuple(index in effective for index in range(len(self.features)))
 
     def importances(self) -> Floats:
         """(features,) mean |contribution| over the training rows."""

@@ -3,7 +3,15 @@
 Views are in display units: a schema's scales are applied here and nowhere after.
 """
 
-from calmport.views.effects import Effect, Region, by_importance, curves, effects_of
+from calmport.views.effects import (
+    Effect,
+    Region,
+    by_importance,
+    curves,
+    effects_of,
+    with_effect,
+    without_effect,
+)
 from calmport.views.prediction import Breakdown, Entry, breakdown, explain, one_row
 from calmport.views.summary import Card, ErrorComparison, card, compare_errors
 
@@ -22,4 +30,6 @@ __all__ = [
     "effects_of",
     "explain",
     "one_row",
+    "with_effect",
+    "without_effect",
 ]

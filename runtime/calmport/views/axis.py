@@ -23,8 +23,11 @@ def rows_of(curve: Curve) -> Ints:
     return np.ones(len(curve.scores), dtype=np.intp) if curve.rows is None else curve.rows
 
 
-def whole_numbers(feature: Feature, term: Term) -> range | None:
-    """The values of a flag or a small count that has a bin for each, else None."""
+def step_values(feature: Feature, term: Term) -> range | None:
+    """The values of a flag or a small count that is cut at each of them, as in format 1.
+
+    Each value then stands at the left end of its step, and is better named in the middle.
+    """
     if feature.span is None or feature.display is not None:
         return None
     values = [feature.span[0], *term.cuts.tolist()]
@@ -32,6 +35,11 @@ def whole_numbers(feature: Feature, term: Term) -> range | None:
         return None
     whole = range(int(values[0]), int(values[0]) + len(values))
     return whole if list(whole) == values else None
+
+
+def whole_span(feature: Feature, term: Term) -> tuple[float, float] | None:
+    """The range of whole numbers that each stand at their own place on the axis."""
+    return None if step_values(feature, term) else feature.input.whole_span
 
 
 def _calendar_order(names: tuple[str, ...]) -> Ints | None:
@@ -50,18 +58,24 @@ def _calendar_order(names: tuple[str, ...]) -> Ints | None:
 def level_axis(feature: Feature, term: Term) -> tuple[Ints, Floats]:
     """Each step's slot, and the edges around the steps."""
     slots = np.arange(len(feature.level_names))
+    edges = np.arange(-0.5, len(slots), dtype=np.float64)
+    if feature.ordered:
+        return slots, edges
     if (in_time := _calendar_order(feature.level_names)) is not None:
         slots = in_time
     elif len(slots) > MOST_LEVELS_IN_ORDER and feature.takes_text:
         totals = sum(curve.scores * rows_of(curve) for curve in term.curves)
         means = totals / np.maximum(sum(rows_of(curve) for curve in term.curves), 1)
         slots = np.argsort(means[slots], kind="stable")
-    return slots, np.arange(-0.5, len(slots), dtype=np.float64)
+    return slots, edges
 
 
 def number_axis(feature: Feature, term: Term) -> tuple[Ints, Floats]:
     """The end bins are open, so they are drawn out to the ends of the training range."""
-    known = [*term.cuts[:1], *term.cuts[-1:], *(feature.span or ())] or [0.0]
+    span = feature.span
+    if (whole := whole_span(feature, term)) is not None:
+        span = whole[0] - 0.5, whole[1] + 0.5  # so that the ends have as much room as the rest
+    known = [*term.cuts[:1], *term.cuts[-1:], *(span or ())] or [0.0]
     edges = np.concatenate([[min(known)], term.cuts, [max(known)]])
     widths = np.diff(edges)
     usual = np.median(widths[widths > 0]) if widths.any() else max(1.0, abs(edges[0]) / 100)

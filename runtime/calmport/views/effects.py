@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 from math import nan
 from typing import Any
 
@@ -14,8 +15,9 @@ from calmport.spec.additive import Condition, Curve, Path, walk
 from calmport.spec.features import Feature
 from calmport.spec.inputs import shown
 from calmport.spec.model import ModelSpec
-from calmport.views.axis import level_axis, number_axis, rows_of, whole_numbers, window_of
+from calmport.views.axis import level_axis, number_axis, rows_of, step_values, whole_span, window_of
 
+BAND_ERRORS = 1.96  # standard errors on each side of a score, for a 95% band
 STRIP_BARS = 48  # about as many as can be told apart under a small panel
 DENSE_STEPS = 400  # over all regions: about one for each pixel of a panel's width
 
@@ -32,13 +34,17 @@ class Region:
     n: int
     importance: float
     scores: Floats
+    margins: Floats  # half the width of each score's band; NaN in a model without errors
     rows: Ints
     drawn: Bools  # the steps that this region has data for
     missing: float
+    missing_margin: float
     missing_rows: int
     unseen: float | None  # None for a numeric feature
     x: Floats
     y: Floats  # NaN breaks the line across a stretch without rows
+    lower: Floats  # the band's edges, at each x
+    upper: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +73,9 @@ class Effect:
     slots: Ints  # the curve's slot at each step of the axis
     edges: Floats  # around each step; level i stands at i
     levels: tuple[str, ...] | None  # along the axis
-    whole: range | None  # a flag's or small count's values, each named in the middle of its step
+    step_values: range | None  # of a flag or small count, each named in the middle of its step
+    whole_span: tuple[float, float] | None  # if the axis is one of whole numbers
+    is_flat: bool  # whether all its scores are negligible
     window: tuple[float, float]  # the axis without its far outliers
     regions: tuple[Region, ...]
     strip: Strip
@@ -80,6 +88,10 @@ class Effect:
     @property
     def switched(self) -> list[str]:
         return list(dict.fromkeys(name for switch in self.switches for name in switch.features))
+
+    @property
+    def has_bands(self) -> bool:
+        return not all(np.isnan(each.margins).all() for each in self.regions)
 
     @property
     def is_dense(self) -> bool:
@@ -110,8 +122,8 @@ class Effect:
         """Where a ledger line's value is on the axis; None if it is missing or unseen."""
         if line.status != "ok" or line.value is None:
             return None
-        if self.whole is not None:
-            return float(np.floor(np.clip(float(line.value), self.whole[0], self.whole[-1]))) + 0.5
+        if (values := self.step_values) is not None:
+            return float(np.floor(np.clip(float(line.value), values[0], values[-1]))) + 0.5
         if self.levels is None:
             return shown(float(line.value), self.feature.display)
         return float(np.argmax(self.slots == self.feature.level_slot(line.value)))
@@ -120,6 +132,30 @@ class Effect:
 def by_importance(model: ModelSpec) -> list[int]:
     """Feature numbers, most important first."""
     return [int(index) for index in np.argsort(-model.importances(), kind="stable")]
+
+
+def with_effect(model: ModelSpec) -> list[int]:
+    """The numbers of the features that have an effect, most important first."""
+    return [index for index in by_importance(model) if model.has_effect[index]]
+
+
+def without_effect(model: ModelSpec) -> list[str]:
+    """The names of the others."""
+    return [
+        name for name, has in zip(model.feature_names, model.has_effect, strict=True) if not has
+    ]
+
+
+def margins_of(curve: Curve, feature: Feature) -> Floats:
+    """Per slot, half the width of the 95% band, or NaN where there is none.
+
+    With no training rows behind it, the score of a missing or unseen value is not an estimate.
+    """
+    if curve.errors is None:
+        return np.full(len(curve.scores), nan)
+    margins, extras = BAND_ERRORS * curve.errors, slice(-2 if feature.is_categorical else -1, None)
+    margins[extras][rows_of(curve)[extras] == 0] = nan
+    return margins
 
 
 def effects_of(model: ModelSpec, indices: Iterable[int]) -> list[Effect]:
@@ -139,23 +175,27 @@ def _effect(model: ModelSpec, index: int, tests: Tests) -> Effect:
     missing = len(slots)
 
     def region(rule: str, path: Path, curve: Curve, counts: Ints) -> Region:
-        scores = curve.scores[slots] * scale
+        scores, margins = curve.scores[slots] * scale, margins_of(curve, feature) * scale
         drawn = counts > 0 if feature.levels else _covered(edges, counts, window)
-        points = np.flatnonzero(drawn).astype(float), scores[drawn]
-        x, y = points if feature.levels else _staircase(edges, scores, drawn)
+        trace = _points if feature.levels else partial(_staircase, edges)
+        (x, y), (_, half_widths) = trace(scores, drawn), trace(margins[slots], drawn)
         return Region(
             rule=rule,
             path=path,
             n=int(rows_of(curve).sum()),
             importance=curve.importance * scale,
             scores=scores,
+            margins=margins[slots],
             rows=counts,
             drawn=drawn,
             missing=float(curve.scores[missing] * scale),
+            missing_margin=float(margins[missing]),
             missing_rows=int(rows_of(curve)[missing]),
             unseen=float(curve.scores[-1] * scale) if feature.levels else None,
             x=x,
             y=y,
+            lower=y - half_widths,
+            upper=y + half_widths,
         )
 
     leaves = zip(model.rules[index], walk(term.root), rows, strict=True)
@@ -167,7 +207,9 @@ def _effect(model: ModelSpec, index: int, tests: Tests) -> Effect:
         slots=slots,
         edges=edges,
         levels=tuple(feature.level_names[slot] for slot in slots) if feature.levels else None,
-        whole=whole_numbers(feature, term),
+        step_values=step_values(feature, term),
+        whole_span=whole_span(feature, term),
+        is_flat=term.peak <= model.negligible,
         window=window,
         regions=tuple(region(rule, *leaf, counts) for rule, leaf, counts in leaves),
         strip=_strip(edges, rows, window, feature),
@@ -176,7 +218,7 @@ def _effect(model: ModelSpec, index: int, tests: Tests) -> Effect:
 
 
 def curves(model: ModelSpec) -> dict[str, list[dict[str, Any]]]:
-    """Per feature and region: "region", "x", "y", "n", "missing", and a category's "levels"."""
+    """Per feature and region, its rule and rows, and its curve and band as arrays."""
     effects = effects_of(model, range(len(model.features)))
     return {each.name: [_trace(each, region) for region in each.regions] for each in effects}
 
@@ -188,7 +230,13 @@ def _trace(effect: Effect, region: Region) -> dict[str, Any]:
     elif (span := effect.feature.span) is not None:
         # An end bin that holds a single value was widened only so that it can be seen.
         trace["x"] = region.x.clip(*shown(np.array(span), effect.feature.display))
-    return trace | {"missing": region.missing}
+    return trace | {
+        "lower": region.lower,
+        "upper": region.upper,
+        "missing": region.missing,
+        "missing_lower": region.missing - region.missing_margin,
+        "missing_upper": region.missing + region.missing_margin,
+    }
 
 
 def _covered(edges: Floats, rows: Ints, window: tuple[float, float]) -> Bools:
@@ -203,6 +251,10 @@ def _covered(edges: Floats, rows: Ints, window: tuple[float, float]) -> Bools:
     for start, stop in zip(starts[narrow], stops[narrow], strict=True):
         covered[start:stop] = True
     return covered
+
+
+def _points(scores: Floats, drawn: Bools) -> tuple[Floats, Floats]:
+    return np.flatnonzero(drawn).astype(float), scores[drawn]
 
 
 def _staircase(edges: Floats, scores: Floats, drawn: Bools) -> tuple[Floats, Floats]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from math import exp, fsum
+from math import exp, fsum, inf
 from typing import Any
 
 import numpy as np
@@ -25,6 +25,7 @@ from calmport.scoring.predictor import Predictor
 from calmport.scoring.row_scorer import Row
 from calmport.spec.features import Feature
 from calmport.spec.inputs import shown
+from calmport.spec.limits import MAX_LOG_SCORE
 from calmport.spec.output import Output
 from calmport.views.rule_text import brief_rule
 from calmport.views.units import level_name
@@ -118,9 +119,9 @@ def breakdown(
     output, training = ledger.output, ledger.training
     display, target = output.score_display(training), output.target_display(training)
     entries = []
-    for feature, paths, line in zip(ledger.features, ledger.paths, ledger.lines, strict=True):
-        path = paths[line.region]
-        rule = brief_rule(path, ledger.features, LONGEST_RULE) if path else ""
+    for index, (feature, line) in enumerate(zip(ledger.features, ledger.lines, strict=True)):
+        path = ledger.paths[index][line.region]
+        rule = brief_rule(path, ledger.features, LONGEST_RULE, ledger.exact[index]) if path else ""
         contribution = line.contribution * display.std
         entries.append(Entry(visible(line.feature), contribution, value_text(feature, line), rule))
     entries.sort(key=lambda entry: -abs(entry.contribution))
@@ -162,7 +163,9 @@ def value_text(feature: Feature, line: Line) -> str:
 
 
 def factor_text(contribution: float) -> str:
-    return figure(exp(contribution))
+    return figure(
+        inf if contribution > MAX_LOG_SCORE else exp(contribution)
+    )  # a band may reach so far
 
 
 def _widened(ledger: LedgerValues, widening: Sequence[float]) -> list[tuple[str, str]]:

@@ -9,7 +9,7 @@ from calmport.spec.additive import Path
 from calmport.spec.features import Feature
 from calmport.spec.model import ModelSpec
 from calmport.spec.rules import Clause, clauses, in_symbols
-from calmport.views.axis import whole_numbers
+from calmport.views.axis import step_values
 from calmport.views.units import number_text
 
 LONGEST_NAME = 44
@@ -23,9 +23,9 @@ def plain_rule(model: ModelSpec, path: Path) -> str:
     return f"when {' and '.join(parts)}" if parts else "for every row"
 
 
-def brief_rule(path: Path, features: Sequence[Feature], most: int) -> str:
+def brief_rule(path: Path, features: Sequence[Feature], most: int, exact: bool = False) -> str:
     """In symbols, made to fit. Lists and names are cut first, so that each test stays whole."""
-    rule = clauses(features, path)
+    rule = clauses(features, path, exact)
     for most_levels, longest_name in _CUTS:
         renamed = [_with_short_name(clause, longest_name) for clause in rule]
         text = visible(in_symbols(renamed, most_levels=most_levels))
@@ -54,6 +54,8 @@ def _levels(clause: Clause) -> str:
 
     if not clause.outside:
         return "known"
+    if clause.is_run and len(clause.inside) > 1:
+        return f"from {any_of(clause.inside[:1])} to {any_of(clause.inside[-1:])}"
     if clause.by_exclusion:
         return f"anything but {any_of(clause.outside)}"
     return any_of(clause.inside)
@@ -61,8 +63,11 @@ def _levels(clause: Clause) -> str:
 
 def _range(model: ModelSpec, clause: Clause) -> str:
     feature, low, high = clause.feature, clause.low, clause.high
-    whole = whole_numbers(feature, model.full.terms[clause.index])
-    if len(inside := [value for value in whole or () if low <= value < high]) == 1:
+    if clause.closed:
+        first, last = number_text(feature, low), number_text(feature, high)
+        return first if low == high else f"from {first} to {last}"
+    values = step_values(feature, model.full.terms[clause.index])
+    if len(inside := [value for value in values or () if low <= value < high]) == 1:
         return str(inside[0])
     above = [f"at least {number_text(feature, low)}"] if low > -inf else []
     below = [f"below {number_text(feature, high)}"] if high < inf else []

@@ -29,6 +29,7 @@ class Listing:
     name: str
     kind: str
     importance: float
+    has_effect: bool
     curves: int
     depends_on: tuple[str, ...]
     monotone: str | None
@@ -144,6 +145,7 @@ def _listing(model: ModelSpec, index: int) -> Listing:
         name=feature.name,
         kind="categorical" if feature.is_categorical else "numeric",
         importance=term.importance * model.score_display.std,
+        has_effect=model.has_effect[index],
         curves=len(term.curves),
         depends_on=tuple(model.features[other].name for other in term.conditioning_features),
         monotone=dict(model.training.monotone).get(feature.name),

@@ -12,12 +12,14 @@ from calmport.formatting import (
     decimals_for,
     figure,
     fixed,
+    level_text,
     listed,
     visible,
 )
 from calmport.scoring.ledger import LedgerValues
 from calmport.scoring.predictor import Predictor
 from calmport.spec.training import Comparison
+from calmport.views.effects import without_effect
 from calmport.views.prediction import Breakdown, breakdown, check_max_features, explain, factor_text
 from calmport.views.rule_text import brief_rule
 from calmport.views.summary import Card, ErrorComparison, Listing, card
@@ -26,6 +28,7 @@ from calmport.views.summary import Card, ErrorComparison, Listing, card
 NAME_WIDTH = 40
 CONDITION_WIDTH = 80
 BAR_WIDTH = 16
+MOST_WITHOUT_EFFECT = 40  # features that are named; the rest are counted
 
 Cells = Sequence[str]
 
@@ -45,7 +48,8 @@ def model_card(
     blocks = [
         [f"CALM of {visible(view.target)}: {view.task}", *_facts(model, view)],
         _errors(view.errors) if view.errors else [],
-        _importances(view, max_features),
+        _importances(model, view, max_features),
+        _no_effect(model),
         _partitions(model, view.features),
     ]
     return "\n\n".join("\n".join(block) for block in blocks if block)
@@ -101,26 +105,44 @@ def _errors(errors: ErrorComparison) -> list[str]:
     return [heading, *aligned(rows, "<><", indent="  "), *verdict]
 
 
-def _importances(view: Card, max_features: int) -> list[str]:
-    largest = view.features[0].importance
+def _importances(model: Predictor, view: Card, max_features: int) -> list[str]:
+    listings = [each for each in view.features if each.has_effect]
+    if not listings:
+        return []
+    largest = listings[0].importance
     decimals = decimals_for([largest])
     rows = [("feature", "importance", "", "curves", "depend on")]
-    for each in view.features[:max_features]:
+    for each in listings[:max_features]:
         rows.append(
             (
-                visible(each.name, NAME_WIDTH) + (f" ({each.monotone})" if each.monotone else ""),
+                visible(each.name, NAME_WIDTH) + _constraint(model, each),
                 fixed(each.importance, decimals),
                 "#" * round(BAR_WIDTH * each.importance / (largest or 1)),
                 str(each.curves),
                 listed(visible(name, NAME_WIDTH * 2 // 3) for name in each.depends_on),
             )
         )
-    if rest := view.features[max_features:]:
+    if rest := listings[max_features:]:
         total = fixed(sum(each.importance for each in rest), decimals)
         curves = str(sum(each.curves for each in rest))
         rows.append((counted(len(rest), "other feature"), total, "", curves, ""))
     heading = f"Features by importance: mean |contribution|, in {view.unit}"
     return [heading, *aligned(rows, "<><><", indent="  ")]
+
+
+def _constraint(model: Predictor, listing: Listing) -> str:
+    if listing.monotone is None:
+        return ""
+    feature = model.features[model.feature_names.index(listing.name)]
+    if not feature.ordered:
+        return f" ({listing.monotone})"
+    first, last = (level_text(feature.level_names[end], NAME_WIDTH // 2) for end in (0, -1))
+    return f" ({listing.monotone} from {first} to {last})"
+
+
+def _no_effect(model: Predictor) -> list[str]:
+    names = [visible(name, NAME_WIDTH) for name in without_effect(model)]
+    return [f"No effect: {listed(names, most=MOST_WITHOUT_EFFECT)}"] if names else []
 
 
 def _partitions(model: Predictor, features: Sequence[Listing]) -> list[str]:

@@ -1,10 +1,11 @@
 """One feature's chart, in the units of its axes. Plots and the report only draw it."""
 
 from dataclasses import dataclass
-from math import ceil
+from math import ceil, isnan
 
 import numpy as np
 
+from calmport import Model
 from calmport.arrays import Floats
 from calmport.formatting import level_text
 from calmport.views import Effect
@@ -16,6 +17,9 @@ _LOWEST_BAR = 0.1  # so that a single row shows
 _MOST_TALL_SWITCHES = 12  # more would hide the curves, so they shrink to ticks
 _SHORT_SWITCH = 0.05
 _LONGEST_LEVEL = 200
+# How far bands may stretch the y axis beyond the curves, on each side; the larger of the two.
+_ROOM_BY_CURVE = 0.25  # of the curves' own height
+_ROOM_BY_BAND = 1.5  # times the margin of the median training row
 
 type Bar = tuple[float, float, float]  # left, right, and a height of at most 1
 
@@ -26,8 +30,11 @@ class Series:
 
     x: Floats  # each level's place, or both ends of each step
     y: Floats  # NaN breaks the line across a stretch without rows
+    lower: Floats  # the band at each x; NaN where there is none
+    upper: Floats
     dodge: float  # regions' marks stand side by side, so that equal ones don't hide each other
     missing: float  # the score of a missing value, which is marked beside the axis
+    missing_band: Limits | None
     is_neutral: bool  # training had no missing value here, so that mark is hollow
     bars: list[Bar]  # where the training rows are
 
@@ -46,7 +53,15 @@ class CurveChart:
         return padded(low - slack, high + slack)
 
     def extent(self, marked: float = 0.0) -> Limits:
-        low, high = self.effect.extent
+        """With the bands, but for very wide ones, which would squash the curves."""
+        effect = self.effect
+        low, high = (0.0, 0.0) if effect.is_flat else effect.extent
+        if effect.has_bands:
+            scores, margins, rows = _estimates(effect)
+            usual = np.quantile(margins, 0.5, weights=rows + 1e-9, method="inverted_cdf")
+            room = max(_ROOM_BY_CURVE * (high - low), _ROOM_BY_BAND * usual)
+            low = float(np.clip((scores - margins).min(), low - room, low))
+            high = float(np.clip((scores + margins).max(), high, high + room))
         return min(low, marked), max(high, marked)
 
     def x_limits(self, marked: float) -> Limits:
@@ -68,15 +83,35 @@ def bars_between(edges: Floats, heights: Floats, inset: float, lowest: float) ->
     return [(left, right, height) for left, right, height in bars[heights > 0].tolist()]
 
 
+def flat_span(model: Model) -> float:
+    """A height of axis on which a curve of no account looks flat; 0 if nothing has an effect."""
+    largest = float(model.importances().max())
+    return largest * model.score_display.std / 10 if largest > model.negligible else 0.0
+
+
+def _estimates(effect: Effect) -> Floats:
+    """(3, marks) the score, margin and training rows of each mark with a band, and of zero."""
+    marks = [np.zeros((3, 1))]
+    for each in effect.regions:
+        steps = np.array([each.scores, each.margins, each.rows])[:, each.drawn & effect.in_window]
+        marks += [steps, np.array([[each.missing], [each.missing_margin], [each.missing_rows]])]
+    table = np.hstack(marks)
+    return table[:, ~np.isnan(table[1])]
+
+
 def _series(effect: Effect, number: int) -> Series:
     region, count, strip = effect.regions[number], len(effect.regions), effect.strip
     dodge = (number - (count - 1) / 2) * min(_DODGE, _WIDEST_DODGE / count)
     inset = _LEVEL_INSET if effect.levels else _BIN_INSET
+    missing, margin = region.missing, region.missing_margin
     return Series(
         x=region.x + dodge if effect.levels else region.x,
         y=region.y,
+        lower=region.lower,
+        upper=region.upper,
         dodge=dodge,
-        missing=region.missing,
+        missing=missing,
+        missing_band=None if isnan(margin) else (missing - margin, missing + margin),
         is_neutral=not region.missing_rows,
         bars=bars_between(strip.edges, strip.heights[number], inset, _LOWEST_BAR),
     )

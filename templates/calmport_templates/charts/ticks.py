@@ -6,6 +6,7 @@ from math import ceil, exp, floor, log, log10
 from calmport.formatting import columns, fixed
 from calmport.spec.output import Output
 from calmport.views import Effect
+from calmport.views.axis import MOST_WHOLE_NUMBERS
 
 Ticks = list[tuple[float, str]]
 Limits = tuple[float, float]
@@ -56,8 +57,13 @@ def score_ticks(output: Output, limits: Limits) -> Ticks:
 
 def value_ticks(effect: Effect, limits: Limits, most: int = 6) -> Ticks:
     """A numeric feature's axis."""
-    if effect.whole is not None:
-        return [(value + 0.5, typeset(str(value))) for value in effect.whole]
+    if effect.step_values is not None:
+        return [(value + 0.5, typeset(str(value))) for value in effect.step_values]
+    if effect.whole_span is None:
+        return number_ticks(limits, most)
+    first, last = ceil(limits[0]), floor(limits[1])
+    if last - first < (MOST_WHOLE_NUMBERS if max(-first, last) < 100 else most):
+        return [(value, typeset(str(value))) for value in range(first, last + 1)]
     return number_ticks(limits, most)
 
 

@@ -13,7 +13,14 @@ from calmport.views.prediction import check_max_features
 from calmport_templates.charts.theme import Theme, as_theme
 from calmport_templates.charts.ticks import padded
 from calmport_templates.plots.panel import FigurePanel
-from calmport_templates.plots.sheet import MARGIN, Drawing, Sheet, heading_height, styled
+from calmport_templates.plots.sheet import (
+    MARGIN,
+    Drawing,
+    Sheet,
+    heading_height,
+    no_effect_note,
+    styled,
+)
 
 SMALL_PANEL, LARGE_PANEL = (4.6, 1.9), (9.5, 3.6)  # whole width, and height of the curves
 INCHES_PER_LEVEL, WIDEST = 0.125, 34.0
@@ -33,15 +40,16 @@ def plot_curves(
     """A panel per feature and a curve per region, with the row `at` marked on them.
 
     `features` is a name or index (one large panel), a list of them, or None for the most
-    important. The axes returned are one `Axes` for a single feature, else a 2-D array.
+    important that have an effect. The axes returned are one `Axes` for a single feature, else a
+    2-D array.
     """
     if ncols < 1:
         raise InputError(f"ncols must be at least 1, not {ncols}")
     single = isinstance(features, str | Integral)
     chosen = _chosen(model, [features] if single else features, max_features)
     effects = views.effects_of(model, chosen)
-    lines = {} if at is None else dict(enumerate(model.ledger(views.one_row(model, at)).lines))
-    ncols = min(ncols, len(chosen))
+    ledger = None if at is None else model.ledger(views.one_row(model, at))
+    ncols = min(ncols, len(chosen)) or 1
     width, height = LARGE_PANEL if ncols == 1 else SMALL_PANEL
     if single:
         width = min(WIDEST, max(width, 1.6 + INCHES_PER_LEVEL * len(effects[0].levels or ())))
@@ -49,19 +57,24 @@ def plot_curves(
     colours = as_theme(theme)
     with styled(colours):
         panels = [
-            FigurePanel(model, effect, lines.get(index), width, height, colours)
+            FigurePanel(model, index, effect, ledger, width, height, colours)
             for index, effect in zip(chosen, effects, strict=True)
         ]
-        if share_y:
+        if share_y and panels:
             lows, highs = zip(*(panel.chart.extent(panel.score) for panel in panels), strict=True)
             for panel in panels:
                 panel.limits = padded(min(lows), max(highs))
         rows = [panels[start : start + ncols] for start in range(0, len(panels), ncols)]
         heads = [max(panel.head for panel in row) for row in rows]
         bodies = [max(panel.body for panel in row) for row in rows]
-        top = heading_height(2)
+        notes = _notes(model, effects)
+        if features is None:
+            notes += no_effect_note(views.without_effect(model), ncols * width + MARGIN)
+        top = heading_height(len(notes))
         sheet = Sheet(ncols * width + MARGIN, top + sum(heads) + sum(bodies), colours)
-        sheet.heading(model.output.curve_meaning(model.training.target), *_notes(model))
+        sheet.heading(model.output.curve_meaning(model.training.target), *notes)
+        if not panels:
+            return sheet.finish(np.array([[sheet.blank()]]), show_plot)
 
         grid = np.empty((ceil(len(panels) / ncols), ncols), dtype=object)
         for row, (own, head, body) in enumerate(zip(rows, heads, bodies, strict=True)):
@@ -78,7 +91,7 @@ def plot_curves(
 def _chosen(model: Model, features: Any, max_features: int) -> list[int]:
     check_max_features(max_features)
     if features is None:
-        return views.by_importance(model)[:max_features]
+        return views.with_effect(model)[:max_features]
     names, chosen = model.feature_names, []
     for feature in features:
         if isinstance(feature, Integral) and 0 <= int(feature) < len(names):
@@ -93,13 +106,19 @@ def _chosen(model: Model, features: Any, max_features: int) -> list[int]:
     return chosen
 
 
-def _notes(model: Model) -> tuple[str, str]:
+def _notes(model: Model, effects: Sequence[views.Effect]) -> list[str]:
     card = views.card(model)
+    if not effects:
+        if card.base_rate is None:
+            return [f"The score is the baseline, {figure(card.baseline)}, for every row."]
+        return [f"The rate is the base rate, {figure(card.base_rate)}, for every row."]
     if card.base_rate is None:
         sum_of_parts = f"The score is the baseline, {figure(card.baseline)}, plus one value"
     else:
         sum_of_parts = f"The rate is the base rate, {figure(card.base_rate)}, times one factor"
-    return (
+    bands = "Shading and thin upright lines are 95% error bands of the curves, not of predictions."
+    return [
         f"{sum_of_parts} from each feature: that of the curve whose rule the row meets.",
         "The bars under a panel show where the training rows are, one line of bars per curve.",
-    )
+        *([bands] if any(effect.has_bands for effect in effects) else []),
+    ]

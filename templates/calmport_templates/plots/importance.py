@@ -18,6 +18,7 @@ from calmport_templates.plots.sheet import (
     heading_height,
     inches,
     mark,
+    no_effect_note,
     styled,
 )
 
@@ -33,7 +34,7 @@ def plot_importance(
 ) -> Drawing | None:
     """Each feature's mean |contribution| over the training rows, one segment per region."""
     check_max_features(max_features)
-    order = views.by_importance(model)
+    order = views.with_effect(model)
     effects = views.effects_of(model, order[:max_features])
     notes = ["How far each feature moves the score from the baseline, on an average training row."]
     if any(effect.depends_on for effect in effects):
@@ -42,7 +43,13 @@ def plot_importance(
         notes.append(f"Not shown: {counted(hidden, 'less important feature')}.")
 
     colours = as_theme(theme)
+    title = f"What matters for {visible(model.training.target)}"
     with styled(colours):
+        notes += no_effect_note(views.without_effect(model), BARS + 2 * MARGIN)
+        if not effects:
+            sheet = Sheet(BARS + 2 * MARGIN, heading_height(1), colours)
+            sheet.heading(title, notes[-1])
+            return sheet.finish(sheet.blank(), show_plot)
         names = [fitted(effect.name, LONGEST_NAME, BODY) for effect in effects]
         left = MARGIN + max(inches(name, BODY) for name in names) + 0.1
         top, height = heading_height(len(notes)), ROW * len(effects)
@@ -53,7 +60,7 @@ def plot_importance(
             for effect, caption in zip(effects, captions, strict=True)
         ]
         sheet = Sheet(left + max(BARS, *ends) + MARGIN, top + height + 0.65, colours)
-        sheet.heading(f"What matters for {visible(model.training.target)}", *notes)
+        sheet.heading(title, *notes)
         axes = sheet.axes(left, top, BARS, height)
         for row, (effect, caption) in enumerate(zip(effects, captions, strict=True)):
             _bar(axes, row, effect, colours)

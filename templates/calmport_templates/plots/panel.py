@@ -1,19 +1,19 @@
 """One feature's panel: its legend, curves, scores for missing values, and strip of rows."""
 
 from math import isfinite
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.lines import Line2D
 
-from calmport import Model
+from calmport import Ledger, Model
 from calmport.formatting import counted, figure, listed, visible
-from calmport.scoring.ledger import Line
 from calmport.views import Effect
 from calmport.views.prediction import factor_text, value_text
 from calmport.views.rule_text import brief_rule
-from calmport_templates.charts.curves import CurveChart
+from calmport_templates.charts.curves import CurveChart, flat_span
 from calmport_templates.charts.theme import Theme
 from calmport_templates.charts.ticks import (
     Ticks,
@@ -33,6 +33,7 @@ LONGEST_LEVEL, CHARACTER, NARROWEST_LEVEL = 1.2, 0.064, 0.115
 MARKERS = "osD^vP"
 DASHES = ("-", "--", ":", "-.")  # for regions beyond the theme's colours
 FADED = 0.38
+BAND, ERROR_BAR = 0.2, 0.6  # opacities
 
 
 class FigurePanel:
@@ -41,23 +42,28 @@ class FigurePanel:
     def __init__(
         self,
         model: Model,
+        index: int,
         effect: Effect,
-        line: Line | None,
+        ledger: Ledger | None,
         width: float,
         height: float,
         theme: Theme,
     ) -> None:
+        """`ledger` is that of the row to mark."""
+        line = None if ledger is None else ledger.lines[index]
+        exact = ledger is not None and ledger.exact[index]
         self.output, self.effect, self.line, self.theme = model.output, effect, line, theme
         self.width, self.height = width - LEFT - GAP - ASIDE, height
         self.chart, self.room = CurveChart(effect), width - LEFT
         self.place = None if line is None else effect.place(line)
         self.score = 0.0 if line is None else line.contribution * effect.scale
-        self.limits = self.chart.y_limits(self.score)
+        self.limits = self.chart.y_limits(self.score, flat_span(model) if effect.is_flat else 0.0)
         self.span = self._span()
         longest = int(2 * self.room / CHARACTER)
         self.labels = [
             self._label(
-                brief_rule(region.path, model.features, longest), f" ({counted(region.n, 'row')})"
+                brief_rule(region.path, model.features, longest, exact),
+                f" ({counted(region.n, 'row')})",
             )
             for region in effect.regions
         ]
@@ -81,6 +87,8 @@ class FigurePanel:
         aside = sheet.axes(left + self.width + GAP, top, ASIDE - GAP, self.height, sharey=axes)
         strip = sheet.axes(left, top + self.height + 0.05, self.width, self.strip, sharex=axes)
         handles = self._curves(axes)
+        if self.effect.has_bands:
+            self._bands(axes, aside)
         self._missing(aside)
         self._strip(strip)
         self._row(axes, aside)
@@ -177,6 +185,18 @@ class FigurePanel:
             )
             handles.append(Line2D([], [], color=self.theme.muted, linestyle="", marker="|", ms=9))
         return handles
+
+    def _bands(self, axes: Axes, aside: Axes) -> None:
+        for number, series in enumerate(self.chart.series):
+            colour, alpha = self.theme.colour(number), self._alpha(number)
+            band = series.x, series.lower, series.upper
+            bar: dict[str, Any] = {"color": colour, "alpha": ERROR_BAR * alpha, "linewidth": 1.1}
+            if self.effect.levels is None:
+                axes.fill_between(*band, color=colour, alpha=BAND * alpha, linewidth=0, zorder=1.5)
+            else:
+                axes.vlines(*band, **bar)
+            if series.missing_band is not None:
+                aside.vlines(series.dodge, *series.missing_band, **bar)
 
     def _missing(self, aside: Axes) -> None:
         for number, series in enumerate(self.chart.series):

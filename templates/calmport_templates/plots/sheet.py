@@ -3,7 +3,7 @@
 Text is measured and cut to the room it has, so no name can push panels over each other.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache, lru_cache
 from typing import Any
@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties, fontManager
 from matplotlib.textpath import TextToPath
 
-from calmport.formatting import visible
+from calmport.formatting import listed, visible
 from calmport_templates.charts.theme import Theme
 from calmport_templates.charts.ticks import Ticks
 
@@ -24,6 +24,7 @@ type Drawing = tuple[Figure, Any]
 TITLE, BODY, SMALL = 12, 9, 8  # points
 LINE = 0.17  # inches per line of small text
 MARGIN = 0.25
+MOST_NAMES = 30  # in one line
 # matplotlib's own font has no East Asian characters; these come with the common systems.
 FALLBACK_FONTS = (
     "Noto Sans CJK JP",
@@ -108,6 +109,12 @@ class Sheet:
             place = self._share(MARGIN, MARGIN + 0.29 + number * LINE * 1.1)
             self.figure.text(*place, fitted(note, room, BODY), color=self.theme.muted, va="top")
 
+    def blank(self) -> Axes:
+        """Axes to return when there is nothing to draw."""
+        axes = self.axes(0, 0, self.width, self.height)
+        axes.set_visible(False)
+        return axes
+
     def finish(self, axes: Any, show_plot: bool) -> Drawing | None:
         if not show_plot:
             return self.figure, axes
@@ -120,6 +127,14 @@ class Sheet:
 
 def heading_height(notes: int) -> float:
     return MARGIN + 0.42 + notes * LINE * 1.1
+
+
+def no_effect_note(names: Sequence[str], sheet_width: float) -> list[str]:
+    """One line, with as many of the names as fit; no line if there are none."""
+    short = [visible(name, 30) for name in names]
+    notes = [f"No effect: {listed(short, most=most)}." for most in range(MOST_NAMES, 1, -1)]
+    fitting = (note for note in notes if inches(note, BODY) <= sheet_width - 2 * MARGIN)
+    return [next(fitting, notes[-1])] if names else []
 
 
 def mark(axis: Axis, ticks: Ticks, **text: Any) -> None:

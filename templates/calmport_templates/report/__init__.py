@@ -15,6 +15,7 @@ from calmport.views import reliability, units
 from calmport.views.prediction import factor_text
 from calmport.views.rule_text import plain_rule
 from calmport.views.summary import error_scale
+from calmport_templates.charts.curves import flat_span
 from calmport_templates.charts.theme import THEMES
 from calmport_templates.exporting import generate
 from calmport_templates.report import charts
@@ -35,19 +36,24 @@ def render_report(model: Model, X: Any = None, y: Any = None) -> str:
     check = None if X is None else check_on(model, X, y)
     order = views.by_importance(model)
     effects = dict(zip(order, views.effects_of(model, order), strict=True))
-    least_span = max(effect.importance for effect in effects.values()) / 10
-    panels = [charts.PagePanel(model, index, each, least_span) for index, each in effects.items()]
+    least_span = flat_span(model)
+    panels = [
+        charts.PagePanel(model, index, effects[index], least_span)
+        for index in views.with_effect(model)
+    ]
     scripts = _scripts(model)
     page = _environment().get_template("report.html.jinja")
     return page.render(
         model=model,
         card=views.card(model),
         panels=panels,
+        without_effect=views.without_effect(model),
+        has_bands=any(panel.effect.has_bands for panel in panels),
         controls=controls(model, effects),
         findings=_findings(model),
         by_name={feature.name: feature for feature in model.features},
         check=check,
-        calculator=calculator_data(model, panels),
+        calculator=calculator_data(model, effects, panels),
         scripts=scripts,
         script_hashes=[_base64(hashlib.sha256(each.encode()).digest()) for each in scripts],
         model_file=_packed(model.to_json().encode()),
@@ -92,9 +98,11 @@ def _environment() -> jinja2.Environment:
 
 
 def _findings(model: Model) -> list[FeatureAudit]:
-    """Constrained features first, then by importance."""
+    """Constrained features first, then by importance those that have an effect."""
     importance = dict(zip(model.feature_names, model.importances(), strict=True))
-    return sorted(audit(model), key=lambda each: (not each.constraint, -importance[each.feature]))
+    moving = {model.features[index].input.name for index in views.with_effect(model)}
+    findings = (each for each in audit(model) if each.constraint or each.feature in moving)
+    return sorted(findings, key=lambda each: (not each.constraint, -importance[each.feature]))
 
 
 def _scripts(model: Model) -> list[str]:

@@ -34,11 +34,14 @@ def controls(model: Model, effects: Mapping[int, Effect]) -> list[Control]:
     return [_control(index, effect, row[effect.name]) for index, effect in effects.items()]
 
 
-def calculator_data(model: Model, panels: Sequence[PagePanel]) -> dict[str, Any]:
+def calculator_data(
+    model: Model, effects: Mapping[int, Effect], panels: Sequence[PagePanel]
+) -> dict[str, Any]:
     """Strict JSON values. Those of curves serve the read-outs; only the scorer predicts."""
     score = model.score_display
     baseline = shown(model.baseline, score)
-    reach = [bound for panel in panels for bound in panel.effect.extent]
+    reach = [0.0, *(bound for panel in panels for bound in panel.effect.extent)]
+    charts = {panel.index: _chart(panel) for panel in panels}
     return {
         "factors": shows_factors(model.output),
         "classes": model.classes,
@@ -47,7 +50,8 @@ def calculator_data(model: Model, panels: Sequence[PagePanel]) -> dict[str, Any]
         "scoreDisplay": vars(score),
         "targetDisplay": vars(model.target_display),
         "decimals": decimals_around(baseline, reach) if model.output.predicts_score else 3,
-        "features": [_feature(panel) for panel in sorted(panels, key=lambda each: each.index)],
+        "features": [_feature(effects[index]) | charts.get(index, {}) for index in sorted(effects)],
+        "negligible": model.negligible,
     }
 
 
@@ -64,27 +68,35 @@ def _control(index: int, effect: Effect, value: Level) -> Control:
 def _step(effect: Effect) -> float:
     """A power of ten about as wide as a bin, and not far below a hundredth of the axis."""
     usual = max(float(np.median(np.diff(effect.edges))) * 2.01, np.ptp(effect.window) / 100)
-    return float(10.0 ** floor(log10(usual or 1)))
+    step = float(10.0 ** floor(log10(usual or 1)))
+    return max(step, 1.0) if effect.whole_span else step
 
 
-def _feature(panel: PagePanel) -> dict[str, Any]:
-    effect, feature = panel.effect, panel.effect.feature
+def _feature(effect: Effect) -> dict[str, Any]:
+    feature = effect.feature
+    fields = {"name": feature.name, "display": vars(feature.display or UNSCALED)}
+    if feature.levels is None:
+        return fields
+    slots, unseen = effect.slots.tolist(), _unseen_level(feature)
+    return fields | {"levels": feature.levels, "slots": slots, "unseen": unseen}
+
+
+def _chart(panel: PagePanel) -> dict[str, Any]:
+    effect = panel.effect
     regions = [
         {
             "scores": _short(np.where(region.drawn, region.scores, np.nan), 5),
+            "margins": _short(region.margins, 4) if effect.has_bands else None,
+            "rule": region.rule,
             "rows": region.rows.tolist(),
             "dodge": series.dodge,
         }
         for region, series in zip(effect.regions, panel.chart.series, strict=True)
     ]
-    axis: dict[str, Any] = {"edges": _short(effect.edges, 12)}
-    if feature.levels is not None:
-        axis |= {"levels": feature.levels, "slots": effect.slots.tolist()}
-        axis |= {"unseen": _unseen_level(feature)}
-    return axis | {
-        "name": feature.name,
-        "display": vars(feature.display or UNSCALED),
-        "whole": effect.whole is not None,
+    return {
+        "edges": _short(effect.edges, 17 if effect.whole_span else 12),
+        "valuePerStep": effect.step_values is not None,
+        "whole": effect.whole_span is not None,
         "xLimits": panel.frame.x_limits,
         "yLimits": panel.frame.y_limits,
         "regions": regions,

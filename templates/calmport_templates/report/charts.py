@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -81,6 +82,31 @@ def staircase(frame: Frame, x: Floats, y: Floats) -> str:
         commands.append(f"H{right:g}")
         pen, last_end = (right, height), end
     return "".join(commands)
+
+
+def band_path(frame: Frame, x: Floats, lower: Floats, upper: Floats) -> str:
+    """An SVG path around each unbroken stretch of a band: along its top, and back underneath."""
+    commands = []
+    for stretch in np.split(np.arange(len(x)), np.flatnonzero(np.isnan(lower))):
+        ends = stretch[~np.isnan(lower[stretch])]
+        corners = [(frame.x(x[end]), frame.y(upper[end])) for end in ends]
+        corners += [(frame.x(x[end]), frame.y(lower[end])) for end in ends[::-1]]
+        commands += [f"M{left:g} {top:g}" for left, top in corners[:1]]
+        for (old_left, old_top), (left, top) in pairwise(corners):
+            if left != old_left:
+                commands.append(f"H{left:g}")
+            elif top != old_top:
+                commands.append(f"V{top:g}")
+    return "".join(commands)
+
+
+def error_bars(frame: Frame, x: Floats, lower: Floats, upper: Floats) -> str:
+    """An SVG path of an upright line through each level's mark."""
+    return "".join(
+        f"M{frame.x(place):g} {frame.y(low):g}V{frame.y(high):g}"
+        for place, low, high in zip(x, lower, upper, strict=True)
+        if not np.isnan(low)
+    )
 
 
 def bar_path(frame: Frame, bars: Sequence[Bar]) -> str:

@@ -3,43 +3,61 @@
 import csv
 import io
 from collections.abc import Iterator
-from math import exp
+from math import exp, inf, isnan, nan
 
 from calmport import Model
 from calmport.spec.additive import Term
 from calmport.spec.features import Feature
+from calmport.spec.limits import MAX_LOG_SCORE
 from calmport.spec.rules import region_rules
 from calmport.spec.values import Level
+from calmport.views.effects import margins_of
 from calmport_templates.charts.ticks import shows_factors
 from calmport_templates.spreadsheets import inert
 
-HEADER = ("feature", "region", "rule", "kind", "at_least", "below", "level", "rows", "contribution")
+HEADER = ("feature", "region", "rule", "kind", "at_least", "below", "level", "rows")
 LONGEST_REPEATED_RULE = 300  # a longer one stands only on its region's first line
 
 Cells = tuple[Level, ...]
 
 
 def lookup_table(model: Model) -> str:
-    """CSV with a line per bin or level of each curve. A log link adds each line's factor."""
+    """CSV with a line per bin or level of each curve. A log link adds each line's factor.
+
+    A model with standard errors adds the ends of each line's 95% band.
+    """
     rating = shows_factors(model.output)
     text = io.StringIO()
     writer = csv.writer(text)
-    writer.writerow((*HEADER, "factor") if rating else HEADER)
-    for *cells, score in _lines(model):
-        factor = [exp(float(score))] if rating else []
+    banded = any(curve.errors is not None for term in model.full.terms for curve in term.curves)
+    names = ["contribution", *(["factor"] if rating else [])]
+    if banded:
+        names += ["lower", "upper", *(["factor_lower", "factor_upper"] if rating else [])]
+    writer.writerow([*HEADER, *names])
+    for cells, score, margin in _lines(model):
+        numbers = {"contribution": score, "lower": score - margin, "upper": score + margin}
+        if rating:
+            factors = map(_factor, numbers.values())
+            numbers |= dict(zip(("factor", "factor_lower", "factor_upper"), factors, strict=True))
         safe = [inert(cell) if isinstance(cell, str) else cell for cell in cells]
-        writer.writerow([*safe, score, *factor])
+        writer.writerow([*safe, *("" if isnan(numbers[name]) else numbers[name] for name in names)])
     return text.getvalue()
 
 
-def _lines(model: Model) -> Iterator[Cells]:
-    yield "", "", "", "baseline", "", "", "", model.training.rows, model.baseline
+def _factor(score: float) -> float:
+    return inf if score > MAX_LOG_SCORE else exp(score)
+
+
+def _lines(model: Model) -> Iterator[tuple[Cells, float, float]]:
+    """Each line's cells under `HEADER`, its contribution, and the margin of its band."""
+    yield ("", "", "", "baseline", "", "", "", model.training.rows), model.baseline, nan
     for feature, term in zip(model.features, model.full.terms, strict=True):
         slots, rules = _slots(feature, term), region_rules(model.features, term, scaled=False)
         for region, (rule, curve) in enumerate(zip(rules, term.curves, strict=True)):
             rows = [""] * len(slots) if curve.rows is None else curve.rows.tolist()
-            for slot, count, score in zip(slots, rows, curve.scores.tolist(), strict=True):
-                yield feature.name, region, rule, *slot, count, score
+            scores, margins = curve.scores.tolist(), margins_of(curve, feature).tolist()
+            for slot, count, score, margin in zip(slots, rows, scores, margins, strict=True):
+                yield (feature.name, region, rule, *slot, count), score, margin
                 rule = rule if len(rule) <= LONGEST_REPEATED_RULE else ""
 
 

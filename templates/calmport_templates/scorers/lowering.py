@@ -71,6 +71,14 @@ class TermTable:
 
 
 @dataclass(frozen=True)
+class ExactWording:
+    """A feature's rules for a row in which one of some inputs is a fraction or outside its span."""
+
+    rules: list[str]  # per region
+    spans: list[tuple[int, float, float]]  # each input, with its smallest and largest value
+
+
+@dataclass(frozen=True)
 class Member:
     """One additive model: the full-data one, a fold's, or a fold's scale."""
 
@@ -94,6 +102,7 @@ class Plan:
     result_names: list[str]
     ledger_names: list[str]
     full: Member
+    exact: dict[int, ExactWording]  # for the features whose rules speak in whole numbers
     folds: list[Member]  # empty for a bare model
     scales: list[Member]  # one per fold if the intervals are adaptive
     aggregate: str
@@ -179,6 +188,7 @@ def lower(model: Model) -> Plan:
         result_names=model.result_names,
         ledger_names=model.ledger_names,
         full=member("full", model.full),
+        exact=_exact_wordings(model, reads),
         folds=[member(f"fold_{number}", fold.model) for number, fold in folds],
         scales=[
             member(f"scale_{number}", fold.scale.model, float(fold.scale.floor))
@@ -195,6 +205,18 @@ def inputs_read(model: Model) -> list[int]:
     """For each feature, the position of its input."""
     positions = {name: index for index, name in enumerate(model.input_names)}
     return [positions[feature.input.name] for feature in model.features]
+
+
+def _exact_wordings(model: Model, reads: list[int]) -> dict[int, ExactWording]:
+    def span(feature: int) -> tuple[int, float, float]:
+        low, high = model.features[feature].span or (0.0, 0.0)
+        return reads[feature], float(low), float(high)
+
+    return {
+        index: ExactWording(list(each.rules), list(map(span, each.tested)))
+        for index, each in enumerate(model.exact_rules)
+        if each.tested
+    }
 
 
 def _splits(
@@ -219,4 +241,5 @@ def _typical(column: Input) -> str | float:
     if column.levels is not None:
         return column.levels[0]
     low, high = column.span or (1.0, 1.0)
-    return float(f"{low / 2 + high / 2:.3g}")
+    middle = float(f"{low / 2 + high / 2:.3g}")
+    return middle // 1 if column.whole else middle

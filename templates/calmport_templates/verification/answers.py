@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from calmport import InputError, Ledger, Model
-from calmport.scoring.results import ledger_columns, prediction_columns
+from calmport.scoring.results import ledger_columns, prediction_columns, rule_numbers
 from calmport.spec.values import json_value
 from calmport.tables.batch import Batch
 from calmport_templates.scorers.drivers import REFUSED
@@ -24,7 +24,7 @@ def driver_answers(model: Model, cases: Sequence[Case], shares_wording: bool) ->
     scored = [case.row for case, ledger in zip(cases, ledgers, strict=True) if ledger]
     largest = iter(_largest_exponentials(model, model.read(scored)))
     return [
-        REFUSED if ledger is None else _answer(ledger, next(largest), shares_wording)
+        REFUSED if ledger is None else _answer(model, ledger, next(largest), shares_wording)
         for ledger in ledgers
     ]
 
@@ -36,11 +36,12 @@ def table_answers(
     columns = _result_columns(model, batch, table.alpha)
     if table.has_ledger:
         columns |= {name: each.tolist() for name, each in ledger_columns(model, batch).items()}
-        regions = model.regions(batch)
+        regions, (texts, numbers) = model.regions(batch), rule_numbers(model, batch)
         for name, index in rule_columns(model.feature_names, model.rules).items():
+            rules = [texts[number] for number in numbers[:, index].tolist()]
             columns[name] = [
-                model.rules[index][region] if shares_wording else AnyWording(name, region)
-                for region in regions[:, index].tolist()
+                rule if shares_wording else _any_wording(model, index, region, rule)
+                for region, rule in zip(regions[:, index].tolist(), rules, strict=True)
             ]
     columns[UNSEEN_COLUMN] = _unseen_column(batch)
     names = list(map(table.column_name, columns))
@@ -75,7 +76,7 @@ def _ledger(model: Model, case: Case) -> Ledger | None:
         return None
 
 
-def _answer(ledger: Ledger, largest: float, shares_wording: bool) -> dict[str, Any]:
+def _answer(model: Model, ledger: Ledger, largest: float, shares_wording: bool) -> dict[str, Any]:
     details = ledger.to_dict()
     answer: dict[str, Any] = {
         "prediction": ledger.prediction,
@@ -97,9 +98,13 @@ def _answer(ledger: Ledger, largest: float, shares_wording: bool) -> dict[str, A
             if "interval" in fields:
                 fields["interval"] = [_near(bound, largest) for bound in fields["interval"]]
     if not shares_wording:
-        for line in details["lines"]:
-            line["rule"] = AnyWording(line["feature"], line["region"])
+        for index, line in enumerate(details["lines"]):
+            line["rule"] = _any_wording(model, index, line["region"], line["rule"])
     return answer
+
+
+def _any_wording(model: Model, index: int, region: int, rule: str) -> AnyWording:
+    return AnyWording(model.features[index].name, region, rule != model.rules[index][region])
 
 
 def _near(value: Any, largest: float = 0.0) -> Any:

@@ -28,6 +28,7 @@ class AnyWording:
 
     feature: str
     region: int
+    exact: bool = False  # whether the row gets exact thresholds in place of whole numbers
 
     def __repr__(self) -> str:
         return f"the one text of region {self.region}"

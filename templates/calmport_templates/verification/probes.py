@@ -80,6 +80,9 @@ def _pool(column: Input, cuts: Floats) -> _Pool:
     cells: list[Any]
     if column.levels is None:
         cells = [*_with_neighbours(cuts).tolist(), -inf, inf, -0.0, nan, None]
+        if (span := column.whole_span) is not None:
+            wholes = {*np.ceil(cuts).tolist(), *(np.ceil(cuts) - 1).tolist(), *span}
+            cells += sorted({*wholes, span[0] - 1, span[1] + 1})
         return _Pool(column, cells, np.array(cells, dtype=np.float64))
     if column.takes_text:
         respelled = [f" {str(level).swapcase()}  " for level in column.levels]
@@ -118,6 +121,19 @@ class _Table:
             ]
             borders = _with_neighbours(np.array(limits))
             self._meet(allowed, tested, self.pools[tested].slots(borders))
+        self._meet_in_whole_numbers(term, allowed)
+
+    def _meet_in_whole_numbers(self, term: Term, allowed: dict[int, Bools]) -> None:
+        """A region's rule has its usual wording only in such a row."""
+        pools = {self.reads[i]: self.pools[self.reads[i]] for i in term.conditioning_features}
+        whole = {
+            tested: ~pool.column.is_off_whole(pool.encoded) & allowed.get(tested, True)
+            for tested, pool in pools.items()
+            if pool.column.whole_span
+        }
+        if whole and all(each.any() for each in whole.values()):
+            tested = min(whole)
+            self._meet(allowed | whole, tested, np.zeros(len(whole[tested]), dtype=np.intp))
 
     def _meet(self, allowed: dict[int, Bools], varied: int, kinds: Ints) -> None:
         """Have a row inside the region for each kind of the input's values."""

@@ -15,7 +15,8 @@ from calmport.analysis import audit_search
 from calmport.spec.additive import Additive, Condition, Curve, Split, Term, map_curves
 from calmport.spec.calibration import Calibration, Fold
 from calmport.spec.training import Training
-from tests.random_models import POINTS, plain_feature, random_model
+from tests.random_models import POINTS, plain_feature, random_model, with_kinds
+from tests.shop import hotel
 
 pytestmark = pytest.mark.filterwarnings("ignore::calmport.UnfamiliarValueWarning")
 
@@ -38,8 +39,9 @@ def brute_force(model):
     scores = model.decision_function(columns).reshape(list(map(len, axes)))
     verdicts = {}
     for axis, feature in enumerate(model.inputs):
-        if not feature.levels:
-            changes = np.diff(np.delete(scores, -1, axis), axis=axis)
+        if feature.ordered or not feature.levels:
+            unordered = [-2, -1] if feature.levels else -1
+            changes = np.diff(np.delete(scores, unordered, axis), axis=axis)
             verdicts[feature.name] = VERDICTS[changes.max() > 1e-12, changes.min() < -1e-12]
     return verdicts
 
@@ -75,7 +77,9 @@ def check_evidence(model, finding):
         if evidence:
             before, after = evidence.rows
             assert [name for name in before if before[name] != after[name]] == [finding.feature]
-            assert before[finding.feature] < after[finding.feature]
+            (column,) = (each for each in model.inputs if each.name == finding.feature)
+            place = column.levels.index if column.levels else float
+            assert place(before[finding.feature]) < place(after[finding.feature])
             rows = list(evidence.rows)
             scored = model.predict_proba(rows)[:, 1] if model.classes else model.predict(rows)
             assert scored.tolist() == pytest.approx(evidence.predictions, rel=1e-15)
@@ -90,13 +94,15 @@ def check_evidence(model, finding):
     st.sampled_from([None, 0, 1, 2, -1, -2]),
     st.integers(1, 4),
     st.lists(st.integers(0, 3), max_size=2),
+    st.booleans(),
 )
-def test_agrees_with_brute_force(seed, aggregate, slope, n_features, rereads):
+def test_agrees_with_brute_force(seed, aggregate, slope, n_features, rereads, ordered):
     rereads = [index % n_features for index in rereads]
     model = random_model(
         seed, folds=2 + seed % 2, aggregate=aggregate, n_features=n_features, rereads=rereads
     )
     model = model if slope is None else tilted(model, slope)
+    model = with_kinds(model) if ordered else model
     audit = calmport.audit(model)
     assert {each.feature: each.verdict for each in audit} == brute_force(model)
     for finding in audit:
@@ -183,3 +189,14 @@ def test_printed_evidence_names_levels_by_their_labels():
     features = (plain_feature("x"), plain_feature("new", (0.0, 1.0), labels=("false", "true")))
     terms = (Term(np.array([1.0, 2.0]), curve(0, 1, 0, 0)), Term(np.empty(0), curve(0, 0, 0, 0)))
     assert "with new = false" in str(calmport.audit(Model(features, Additive(0.0, terms))))
+
+
+def test_an_ordered_feature_is_held_to_its_constraint():
+    asked = (("grade", "increasing"), ("smoker", "decreasing"))
+    audit = calmport.audit(replace(hotel(), training=Training(monotone=asked)))
+    grade, smoker = audit["grade"], audit["smoker"]
+    assert (grade.verdict, grade.breaks_constraint) == ("never falls", False)
+    assert (grade.switches, grade.jumps) == (("holiday",), ("fine",))
+    assert smoker.breaks_constraint
+    assert "as smoker goes from false to true" in str(audit)
+    assert all(row["hr"] % 1 == 0 for row in audit["hr"].rise.rows)

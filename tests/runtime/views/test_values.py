@@ -154,10 +154,10 @@ def test_a_flag_is_named_by_its_values():
     model = single(plain_feature("flag", span=(0.0, 1.0)), [1], [-1, 1, 0], [5, 5, 0])
     effect = effect_of(model, 0)
     places = [effect.place(model.ledger({"flag": value}).lines[0]) for value in (-3, 0, 1, inf)]
-    assert (effect.whole, places) == (range(2), [0.5, 0.5, 1.5, 1.5])
+    assert (effect.step_values, places) == (range(2), [0.5, 0.5, 1.5, 1.5])
     assert views.curves(model)["flag"][0]["x"].tolist() == [0, 1, 1, 1]
     assert plain_rule(model, ((Condition(0, 1.0), False),)) == "when flag is 0"
-    assert effect_of(shop(), 0).whole is None
+    assert effect_of(shop(), 0).step_values is None
 
 
 def test_months_come_in_calendar_order():

@@ -10,7 +10,7 @@ from calmport import Model
 from calmport.spec.additive import Additive, Condition, Curve, Split, Term
 from calmport.spec.calibration import Calibration, Fold
 from calmport.spec.classification import TwoClasses
-from tests.random_models import HOSTILE, plain_feature, random_model
+from tests.random_models import HOSTILE, plain_feature, random_model, with_kinds
 
 AWKWARD = [
     *HOSTILE,
@@ -38,6 +38,7 @@ SHAPES = {
         9, "log", adaptive=True, exposure="years", n_features=4, rereads=(1, 0, 3, 0), depth=3
     ),
     "an early feature rereads": lambda: rereading(random_model(10, "logit", n_features=6)),
+    "whole and ordered": lambda: with_kinds(random_model(12, folds=2, rereads=(0,), depth=3)),
     "jackknife+": lambda: random_model(5, folds=19, residuals=1, n_features=2, aggregate="median"),
     "sets": lambda: replace(
         random_model(6, "logit", residuals=40), output=TwoClasses((False, True))

@@ -6,9 +6,10 @@ import pytest
 
 from calmport import InputError
 from calmport.spec.classification import TwoClasses
-from calmport_templates import generate
+from calmport_templates import generate, verify
 from calmport_templates.toolchains import ToolchainError
 from tests.random_models import plain_feature, random_model
+from tests.shop import GUEST, hotel
 from tests.templates.parity.cases import (
     EDGES,
     ORDINARY,
@@ -25,6 +26,9 @@ from tests.templates.parity.tools import (
     SCORERS,
     STRICT,
     answers,
+    edited,
+    exported,
+    needing_tools,
     prove,
 )
 
@@ -48,6 +52,20 @@ def test_trained_models(kind, scorer, tmp_path):
     # The GNU dialect lets the compiler fuse a multiplication and an addition, where it can.
     fusing = [*STRICT, "-std=gnu99", "-O2", "-march=native", "-ffp-contract=fast"]
     prove(estimator.to_model(), scorer, tmp_path, X[:100].to_dict("records"), c_flags=fusing)
+
+
+@pytest.mark.parametrize("scorer", SCORERS)
+def test_rules_in_whole_numbers_and_exact_ones(scorer, tmp_path):
+    changes = [{}, {"hr": 6.7}, {"hr": 7.000000000000001}, {"holiday": 5}, {"adults": None}]
+    prove(hotel(), scorer, tmp_path, [GUEST | change for change in changes])
+
+
+@pytest.mark.parametrize("scorer", ["python", "sqlite"])
+@pytest.mark.parametrize("rule", ["7 <= hr <= 9", "6.5 <= hr < 9.5"])
+def test_verify_tries_both_wordings(scorer, rule, tmp_path):
+    path = edited(exported(hotel(), scorer, tmp_path), lambda text: text.replace(rule, "wrong"))
+    with needing_tools():
+        assert {each.expected for each in verify(hotel(), path).differences} == {rule}
 
 
 @pytest.mark.parametrize("scorer", SCORERS)

@@ -9,15 +9,25 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from matplotlib.collections import LineCollection, PathCollection
+from matplotlib.collections import LineCollection, PathCollection, PolyCollection
 from matplotlib.colors import to_hex
 from matplotlib.text import Text
 
 from calmport import InputError
 from calmport_templates import Theme, plot_curves, plot_importance, plot_prediction
 from calmport_templates.charts.ticks import exponent_ticks, number_ticks
-from tests.random_models import random_model, random_rows
-from tests.shop import ROW, many_levels, scaled_shop, shop
+from tests.random_models import plain_feature, random_model, random_rows
+from tests.shop import (
+    GUEST,
+    ROW,
+    banded_shop,
+    constant,
+    hotel,
+    many_levels,
+    scaled_shop,
+    shop,
+    single,
+)
 
 matplotlib.use("agg")
 MARKUP = ["$x$", r"$\frac{$", "_hidden", "a\nb", "</script>"]
@@ -162,6 +172,52 @@ def all_three(model, row):
         plot_importance(model, show_plot=False)[0],
         plot_prediction(model, row, show_plot=False)[0],
     ]
+
+
+def test_curves_have_bands_and_levels_have_error_bars():
+    figure, axes = plot_curves(banded_shop(), "temp", show_plot=False)
+    morning, _ = collections_on(axes, PolyCollection)
+    boxes = [path.get_extents().extents for path in morning.get_paths()]
+    np.testing.assert_allclose(boxes, [[0, -6.92, 10, 0.92], [20, -0.92, 30, 6.92]])
+    assert len(collections_on(figure.axes[1], LineCollection)) == 1  # one region had missing values
+    _, axes = plot_curves(banded_shop(), "day", show_plot=False)
+    ends = np.array(collections_on(axes, LineCollection)[-1].get_segments())[:, :, 1]
+    np.testing.assert_allclose(ends.mean(axis=1), [4, -6, -6])
+    np.testing.assert_allclose(np.ptp(ends, axis=1), 39.2 / np.sqrt([60, 30, 10]))
+    assert not collections_on(plot_curves(shop(), "temp", show_plot=False)[1], PolyCollection)
+
+
+def test_a_wide_band_in_a_thin_tail_does_not_squash_the_curve():
+    model = single(plain_feature("x", span=(0.0, 3.0)), [1, 2], [-1, 1, 1, 0], [1e4, 1e4, 1, 0])
+    low, high = plot_curves(banded_shop(model), "x", show_plot=False)[1].get_ylim()
+    assert -2 < low < -1.196
+    assert 1.196 < high < 2
+
+
+def test_whole_numbers_are_marked_and_worded_as_such():
+    def legend(axes):
+        return [each.get_text().partition(" (")[0] for each in axes.get_legend().get_texts()]
+
+    _, grid = plot_curves(hotel(), ["room", "holiday"], at=GUEST, show_plot=False)
+    assert legend(grid[0, 0]) == ["hr < 7", "7 <= hr <= 9", "hr >= 10"]
+    assert grid[0, 1].get_xticks().tolist() == [0, 1]
+    _, axes = plot_curves(hotel(), "room", at=GUEST | {"hr": 6.7}, show_plot=False)
+    assert legend(axes)[1] == "6.5 <= hr < 9.5"
+
+
+def test_features_with_no_effect_are_named_in_a_line():
+    for plot in (plot_curves, plot_importance):
+        words = words_in(plot(hotel(), show_plot=False)[0])
+        assert [each for each in words if "floor" in each] == ["No effect: view and floor."]
+    assert np.ptp(plot_curves(hotel(), "floor", show_plot=False)[1].get_ylim()) > 0.1
+
+
+@pytest.mark.parametrize("link", ["identity", "log", "logit"])
+def test_a_model_with_no_effect_is_drawn(link):
+    figures = all_three(constant(link), {"x": 1})
+    figures.append(plot_curves(constant(link), "x", share_y=True, show_plot=False)[0])
+    assert ["No effect: x." in words_in(each) for each in figures] == [True, True, False, False]
+    assert not [words for each in figures for words in words_in(each) if "e−2" in words]
 
 
 def test_markup_in_names_is_drawn_as_text():

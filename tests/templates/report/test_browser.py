@@ -13,7 +13,7 @@ from calmport_templates import render_report
 from calmport_templates.report.lookup import lookup_table
 from calmport_templates.toolchains import find, library
 from tests.random_models import HOSTILE, random_model, random_rows
-from tests.shop import many_levels, scaled_shop, shop
+from tests.shop import GUEST, banded_shop, constant, hotel, many_levels, scaled_shop, shop
 from tests.templates.parity.tools import needing_tools
 
 BROWSERS = ("chromium", "chromium-browser", "google-chrome", "chrome")
@@ -142,6 +142,43 @@ def test_values_show_on_hover_and_by_keyboard(open_report):
     assert page.inner_text(".readout").startswith("at least 6, below 12\n+30.00")
     plot.press("Enter")
     assert page.input_value("#input-0") == "9"
+
+
+def test_a_band_surrounds_its_curve_and_is_read_out(open_report):
+    page = open_report(banded_shop())
+    page.locator("#feature-2 .plot").press("Home")
+    assert page.inner_text(".readout").splitlines()[1] == "−3.00 −6.92 to +0.92, 25 rows"
+    inside = """(points) => {
+        const band = document.querySelector("#feature-2 .band.s0");
+        const { features } = JSON.parse(document.getElementById("page-data").text);
+        const { xLimits, yLimits } = features[2];
+        const along = (value, [low, high]) => (100 * (value - low)) / (high - low);
+        return points.map(([x, y]) =>
+            band.isPointInFill(new DOMPoint(along(x, xLimits), 100 - along(y, yLimits))));
+    }"""
+    assert all(page.evaluate(inside, [[5, -6.8], [5, 0.8], [25, -0.8], [25, 6.8]]))
+    assert not any(page.evaluate(inside, [[5, -7.1], [5, 1.1], [15, 0], [25, 7.1]]))
+
+
+def test_whole_numbers_are_read_out_and_worded_truly(open_report):
+    page = open_report(hotel())
+    plot, names = page.locator("#feature-1 .plot"), []
+    for key in ("Home", "ArrowRight", "ArrowRight"):
+        plot.press(key)
+        names.append(page.inner_text(".readout b"))
+    assert names == ["0 to 6", "7", "8 to 23"]
+    for hour, rule in (("6.7", "when 6.5 <= hr < 9.5"), ("7", "when hr is from 7 to 9")):
+        page.fill("#input-1", hour)
+        assert page.inner_text("#feature-0 .legend .active span") == rule
+
+
+def test_features_with_no_effect_are_folded_away_but_still_read(open_report):
+    page = open_report(hotel())
+    assert not page.is_visible("#input-7")
+    page.click("#calculator summary")
+    enter(page, hotel(), GUEST)
+    assert value_of(page, "#prediction") == hotel().predict_one(GUEST)
+    assert open_report(constant()).inner_text("#prediction") == "2.000"
 
 
 def test_the_downloads_are_the_model_and_its_table(open_report):

@@ -15,8 +15,8 @@ from calmport.spec.regression import Rate
 from calmport.spec.training import Decision
 from calmport_templates import generate, render_report
 from calmport_templates.report.lookup import lookup_table
-from tests.random_models import HOSTILE, plain_feature, random_model, random_rows
-from tests.shop import ROW, scaled_shop, shop, single
+from tests.random_models import HOSTILE, plain_feature, random_model, random_rows, with_errors
+from tests.shop import ROW, banded_shop, hotel, scaled_shop, shop, single
 
 
 def words_of(page, section):
@@ -93,7 +93,7 @@ def test_every_kind_of_model_has_a_page_with_no_python_in_it(link, options):
 
 def test_a_model_that_predicts_a_constant_has_a_page():
     model = single(plain_feature("x", span=(3.0, 3.0)), [], [0, 0], [10, 0])
-    assert "does not change" in render_report(model, {"x": [3.0] * 40}, [0.0] * 40)
+    assert "No feature has an effect" in render_report(model, {"x": [3.0] * 40}, [0.0] * 40)
 
 
 @given(st.integers(0, 10_000))
@@ -116,6 +116,35 @@ def test_the_lookup_table_gives_the_ledger_exactly(seed):
         for feature, line in zip(model.features, model.ledger(row).lines, strict=True):
             (found,) = [entry for entry in table if matches(entry, feature, line)]
             assert float(found["contribution"]) == line.contribution
+
+
+def test_the_lookup_table_has_bands_where_there_are_any():
+    assert "lower" not in lookup_table(shop())
+    table = list(csv.DictReader(io.StringIO(lookup_table(replace(banded_shop(), output=Rate())))))
+    first = next(entry for entry in table if entry["feature"] == "temp")
+    assert [float(first[key]) for key in ("lower", "upper", "factor_lower")] == pytest.approx(
+        [-6.92, 0.92, np.exp(-6.92)]
+    )
+    without = [(each["kind"], each["rows"]) for each in table if not each["upper"]]
+    assert set(without) == {("baseline", "100"), ("missing", "0"), ("unseen", "0")}
+
+
+def test_bands_are_explained_once_and_only_where_there_are_any():
+    assert render_report(banded_shop()).count("not a range for predictions") == 1
+    assert "band" not in words_of(render_report(shop()), "curves")
+
+
+def test_a_vast_error_under_a_log_link_has_a_page():
+    model = with_errors(random_model(1, "log"), lambda curve: np.full(len(curve.scores), 1e100))
+    assert "×0 to ×infinity" in render_report(model)
+
+
+def test_features_with_no_effect_are_named_in_a_line():
+    page = render_report(hotel())
+    assert "No effect: view , floor ." in words_of(page, "importance")
+    assert page.count("<figure") == 6
+    assert "floor never" not in words_of(page, "audit")
+    assert "grade never falls 1, in holiday" in words_of(page, "audit")
 
 
 def test_no_text_in_the_lookup_table_runs_as_a_formula():

@@ -14,6 +14,7 @@ import pytest
 import calmport
 from calmport_templates import generate, verify
 from tests.random_models import random_model
+from tests.shop import hotel
 from tests.templates.parity.tools import edited, exported, needing_tools
 
 HERE = Path(__file__).parent
@@ -77,6 +78,14 @@ def test_one_wrong_bit_is_still_found(scorer, released):
     score = float(model.full.terms[1].curves[-1].scores[1])
     edited(path, lambda text: text.replace(repr(score), repr(math.nextafter(score, 9))))
     assert not verdict_on(model, path).ok
+
+
+@pytest.mark.parametrize("scorer", ["python", "sqlite"])
+def test_another_release_may_have_two_wordings_of_a_region(scorer, tmp_path):
+    path = exported(hotel(), scorer, tmp_path)
+    edited(path, lambda text: re.sub("(Release: ).*", r"\g<1>99.0.0", text).replace("hr <", "hr<"))
+    verdict = verdict_on(hotel(), path)
+    assert verdict.ok, str(verdict)
 
 
 def test_a_wrong_region_is_still_found(released):

@@ -67,8 +67,9 @@ function showTotals({ baseline, adjustment, score }) {
 
 function showLine(line, index, largest) {
   const row = byId(`line-${index}`);
-  const size = (50 * Math.abs(line.contribution)) / (largest || 1);
-  write(row.lastElementChild, amount(line.contribution * page.scoreDisplay.std), line.contribution);
+  const push = Math.abs(line.contribution) > page.negligible ? line.contribution : 0;
+  const size = (50 * Math.abs(push)) / (largest || 1);
+  write(row.lastElementChild, amount(push * page.scoreDisplay.std), line.contribution);
   row.lastElementChild.title = line.rule;
   Object.assign(row.querySelector(".push i").style, {
     width: `${size}%`,
@@ -80,11 +81,11 @@ function showLine(line, index, largest) {
 function placeOf(value, index, dodge) {
   const feature = page.features[index];
   if (feature.levels) return feature.slots.indexOf(Number(byId(`input-${index}`).value)) + dodge;
-  if (feature.whole) return feature.edges[stepAt(feature, value)] + 0.5;
+  if (feature.valuePerStep) return feature.edges[stepAt(feature, value)] + 0.5;
   return shown(value, feature.display);
 }
 
-function showOnCurves({ value, status, region, contribution }, index) {
+function showOnCurves({ value, status, region, rule, contribution }, index) {
   const feature = page.features[index];
   const panel = byId(`feature-${index}`);
   const score = contribution * page.scoreDisplay.std;
@@ -100,8 +101,13 @@ function showOnCurves({ value, status, region, contribution }, index) {
   for (const curve of panel.querySelectorAll("[data-region]")) {
     curve.classList.toggle("idle", Number(curve.dataset.region) !== region);
   }
-  panel.querySelectorAll(".legend li").forEach((rule, number) => {
-    rule.classList.toggle("active", number === region && feature.regions.length > 1);
+  panel.querySelectorAll(".legend li").forEach((entry, number) => {
+    entry.classList.toggle("active", number === region && feature.regions.length > 1);
+    // The scorer words a rule exactly for a row of which whole numbers could be false.
+    const words = entry.querySelector("span");
+    words.dataset.usual ??= words.textContent;
+    const isExact = number === region && rule !== feature.regions[region].rule;
+    words.textContent = isExact ? `when ${rule}` : words.dataset.usual;
   });
 }
 
@@ -127,7 +133,7 @@ function update() {
   const largest = Math.max(...ledger.lines.map((line) => Math.abs(line.contribution)));
   ledger.lines.forEach((line, index) => {
     showLine(line, index, largest);
-    showOnCurves(line, index);
+    if (page.features[index].regions) showOnCurves(line, index);
   });
 }
 

@@ -15,9 +15,11 @@ function visibleRange({ edges, xLimits }, step) {
 }
 
 function stepName(index, step) {
-  const { edges, slots, whole } = page.features[index];
+  const { edges, slots, valuePerStep, whole } = page.features[index];
   if (slots) return byId(`input-${index}`).querySelector(`[value="${slots[step]}"]`).text;
-  if (whole) return String(edges[step]);
+  if (valuePerStep) return String(edges[step]);
+  const [first, last] = [Math.ceil(edges[step]), Math.ceil(edges[step + 1]) - 1];
+  if (whole && first <= last) return first === last ? String(first) : `${first} to ${last}`;
   const spell = (edge) => String(Math.abs(edge) < 1e5 ? Number(edge.toPrecision(6)) : edge);
   const limits = [];
   if (step > 0) limits.push(`at least ${spell(edges[step])}`);
@@ -27,11 +29,14 @@ function stepName(index, step) {
 
 function showStep(index, plot, step) {
   const feature = page.features[index];
-  const lines = feature.regions.map(({ scores, rows }, region) => {
+  const lines = feature.regions.map(({ scores, margins, rows }, region) => {
     const count = `${fixed(rows[step], 0)} ${rows[step] === 1 ? "row" : "rows"}`;
-    const value = scores[step] === null ? "" : `${amount(scores[step])} `;
+    const [score, margin] = [scores[step], margins?.[step] ?? null];
+    const value = score === null ? "" : `${amount(score)} `;
+    const hasBand = score !== null && margin !== null;
+    const band = hasBand ? `${amount(score - margin)} to ${amount(score + margin)}, ` : "";
     const mark = element("i", "mark");
-    return element("div", seriesOf(region), mark, value, element("small", "", count));
+    return element("div", seriesOf(region), mark, value, element("small", "", band + count));
   });
   const [low, high] = visibleRange(feature, step);
   const left = percentAlong((low + high) / 2, feature.xLimits);
@@ -65,6 +70,7 @@ function choose(index, step) {
 }
 
 page.features.forEach((feature, index) => {
+  if (!feature.regions) return; // it has no effect, and so no chart
   const plot = byId(`feature-${index}`).querySelector(".plot");
   const last = feature.edges.length - 2;
   const [low, high] = feature.xLimits;
