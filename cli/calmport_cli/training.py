@@ -11,7 +11,7 @@ from calmport import InputError, Model
 from calmport.analysis.metrics import METRIC_NAMES
 from calmport.arrays import Bools, Floats
 from calmport.errors import quoted
-from calmport.formatting import confidence, counted, figure, percent, visible
+from calmport.formatting import aligned, confidence, counted, figure, percent, visible
 from calmport_cli.estimator_options import EstimatorOptions
 from calmport_cli.messages import note
 from calmport_cli.tables.cells import MAYBE_MISSING, Column, spell
@@ -19,6 +19,8 @@ from calmport_cli.tables.dates import read_times
 from calmport_cli.tables.for_training import TrainingReader
 from calmport_cli.tables.kinds import Kind, kind_of
 from calmport_cli.tables.names import fold
+
+_LONGEST_NAME = 80
 
 
 class Run:
@@ -181,9 +183,5 @@ def _describe(values: pd.Series) -> str:
 
 def _print_pairs(title: str, pairs: dict[str, str]) -> None:
     if pairs:
-        names = list(map(visible, pairs))
-        width = min(60, max(map(len, names)))
-        lines = (
-            f"  {name:<{width}}  {text}" for name, text in zip(names, pairs.values(), strict=True)
-        )
-        note("\n".join([title, *lines]))
+        rows = [[visible(name, _LONGEST_NAME), text] for name, text in pairs.items()]
+        note("\n".join([title, *aligned(rows, "<<", indent="  ")]))

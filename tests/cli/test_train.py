@@ -55,6 +55,11 @@ def test_gives_the_model_that_python_gives_and_says_what_it_did():
         assert re.search(pattern, printed)
 
 
+def test_wide_characters_keep_the_list_of_features_aligned():
+    _, printed = train(table().rename(columns={"x": "面積"}), BARE)
+    assert "  面積  numeric\n  z     numeric\n" in printed
+
+
 def test_same_bytes_from_any_form_of_the_table():
     frame = table()
     train(frame, BARE)
