@@ -29,9 +29,10 @@ lint: $(VENV)/.test $(VENV)/.lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# make bench DATA=folder [PARTS="training runtime"]; docs/benchmarks.md has the method.
+# make bench DATA=folder [PARTS="accuracy truths"] [TABLES="ames bike"]; docs/benchmarks.md has the method.
 bench: $(VENV)/.bench
-	$(BIN)/python -m benchmarks $(or $(DATA),$(error set DATA to a folder of CSV files)) $(PARTS)
+	$(BIN)/python -m benchmarks $(or $(DATA),$(error set DATA to a folder of CSV files)) $(PARTS) \
+		--tables $(TABLES)
 
 # One set of versions for every supported Python. A constraint installs nothing, so needs no marker.
 pins:

@@ -3,14 +3,23 @@
 import argparse
 import importlib
 import warnings
+from pathlib import Path
 
-PARTS = ["training", "coverage", "pricing", "growth", "runtime", "scorers", "command"]
+from benchmarks.datasets import Folder
+
+QUALITY = ["accuracy", "truths", "unseen", "motor", "stability", "coverage", "pricing"]
+SPEED = ["training", "growth", "runtime", "scorers", "command"]
+PARTS = QUALITY + SPEED
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="python -m benchmarks")
-    parser.add_argument("folder", help="CSV files, each with its target last")
-    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}; by default all")
+    parser.add_argument("folder", type=Path, help="CSV files, each with its target last")
+    parser.add_argument("parts", nargs="*", choices=PARTS, help="by default all")
+    parser.add_argument(
+        "--tables", nargs="*", default=[], metavar="NAME", help="in place of a part's own list"
+    )
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
+    folder = Folder(arguments.folder, arguments.tables)
     for part in arguments.parts or PARTS:
-        importlib.import_module(f"benchmarks.{part}").run(arguments.folder)
+        importlib.import_module(f"benchmarks.{part}").run(folder)

@@ -87,7 +87,7 @@ def under_the_cap(model, million):
 
 
 def run(folder):
-    source = Path(folder) / "bike.csv"
+    source = folder.file("bike")
     bike = pd.read_csv(source)
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)

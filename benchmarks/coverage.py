@@ -13,7 +13,7 @@ TEST_ROWS = 2000
 
 
 def run(folder):
-    sets = datasets.load_all(folder)
+    sets = [folder.complete_rows(name) for name in folder.names(datasets.TEN)]
     intervals([each for each in sets if not each.is_classification])
     prediction_sets([each for each in sets if each.is_classification])
     simulation()

@@ -1,4 +1,4 @@
-"""The benchmark protocol: a folder of CSV files, each with its target last."""
+"""A folder of CSV files, each with its target last, and how their rows are held out."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -6,9 +6,16 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+N_FOLDS = 5
+# The tables on which fits are timed beside calm-additive's, which take minutes.
+TEN = ["adult", "airfoil", "bike", "california", "concrete"]
+TEN += ["magic", "parkinsons", "phoneme", "power", "seoul"]
+
 
 @dataclass(frozen=True)
 class Dataset:
+    """A table's rows, as those to fit and those to test."""
+
     name: str
     X: pd.DataFrame
     y: pd.Series
@@ -17,19 +24,68 @@ class Dataset:
     is_classification: bool
 
 
-def load(path, seed=0):
-    """Complete rows only, text as categories, and every fifth row of a permutation held out."""
-    table = pd.read_csv(path).dropna().reset_index(drop=True)
-    X, y = table.iloc[:, :-1], table.iloc[:, -1]
-    X = X.astype(dict.fromkeys(X.select_dtypes(exclude="number"), "category"))
-    is_classification = y.nunique() == 2
-    y = (y == y.max()).astype(int) if is_classification else y.astype(float)
-    test = np.random.RandomState(seed).permutation(len(table)) % 5 == 0
-    return Dataset(Path(path).stem, X[~test], y[~test], X[test], y[test], is_classification)
+@dataclass(frozen=True)
+class Table:
+    """All of a file's rows. A target with two values is 0 or 1."""
+
+    name: str
+    X: pd.DataFrame
+    y: pd.Series
+
+    @property
+    def is_classification(self):
+        return self.y.nunique() == 2
+
+    @property
+    def has_one_score(self):
+        return pd.api.types.is_numeric_dtype(self.y)
+
+    def holding_out(self, test):
+        X, y = self.X, self.y
+        return Dataset(self.name, X[~test], y[~test], X[test], y[test], self.is_classification)
+
+    def test_folds(self):
+        """A small table is tested on more of its folds, so that its error is not all noise."""
+        n_rows = len(self.y)
+        folds = np.random.RandomState(0).permutation(n_rows) % N_FOLDS
+        n_tested = N_FOLDS if n_rows < 1100 else 2 if n_rows < 3100 else 1
+        return [self.holding_out(folds == fold) for fold in range(n_tested)]
 
 
-def load_all(folder):
-    return [load(path) for path in sorted(Path(folder).glob("*.csv"))]
+@dataclass(frozen=True)
+class Folder:
+    path: Path
+    asked_for: list[str]
+
+    def names(self, default=None):
+        """The tables that were asked for, or else `default`, or else all."""
+        return self.asked_for or default or sorted(each.stem for each in self.path.glob("*.csv"))
+
+    def file(self, name):
+        return self.path / f"{name}.csv"
+
+    def table(self, name):
+        return _as_table(name, self._read(name))
+
+    def complete_rows(self, name):
+        """The first fold of the rows with no missing value, since calm-additive refuses one."""
+        return _as_table(name, self._read(name).dropna(ignore_index=True)).test_folds()[0]
+
+    def _read(self, name):
+        return pd.read_csv(self.file(name), keep_default_na=False, na_values=[""])
+
+
+def with_categories(X):
+    return X.astype(dict.fromkeys(X.select_dtypes(exclude="number"), "category"))
+
+
+def _as_table(name, frame):
+    X, y = frame.iloc[:, :-1], frame.iloc[:, -1]
+    if y.nunique() == 2:
+        y = (y == y.max()).astype(int)
+    elif pd.api.types.is_numeric_dtype(y):
+        y = y.astype(float)
+    return Table(name, with_categories(X), y)
 
 
 def repeated(X, n_rows):

@@ -7,7 +7,8 @@ import joblib
 
 from benchmarks.timing import timed
 
-CACHE = Path(__file__).parent.parent / "build" / "peers"
+BUILD = Path(__file__).parent.parent / "build"
+CACHE = BUILD / "peers"
 
 
 def pickle_path(dataset):

@@ -1,18 +1,16 @@
 """The Poisson objective beside interpret's, and what a monotone constraint costs."""
 
-from pathlib import Path
-
 import numpy as np
 
 from benchmarks import datasets, peers
+from benchmarks.measures import held_out_error
 from benchmarks.timing import best_time, print_table
-from benchmarks.training import held_out_error
 from calmport.analysis.metrics import error
 from calmport_trainer import CALMRegressor, CVPlusRegressor
 
 
 def run(folder):
-    bike = datasets.load(Path(folder) / "bike.csv")
+    bike = folder.complete_rows("bike")
     ours = CVPlusRegressor(CALMRegressor(objective="poisson"), random_state=0).fit(bike.X, bike.y)
     ebm = peers.fit_ebm(bike, interactions=0, objective="poisson_deviance")
     truth, rows = bike.y_test.to_numpy(), []
@@ -30,5 +28,5 @@ def constrained(n_rows):
     dataset = datasets.synthetic(n_rows, 8)
     estimators = CALMRegressor(), CALMRegressor(monotone={"x0": "increasing", "x2": "decreasing"})
     times = [best_time(lambda each=each: each.fit(dataset.X, dataset.y), 2) for each in estimators]
-    errors = [held_out_error(each, dataset) for each in estimators]
+    errors = [held_out_error([each], [dataset]) for each in estimators]
     return [f"{n_rows:,}", *(f"{np.divide(*pair[::-1]):.3f}" for pair in (errors, times))]

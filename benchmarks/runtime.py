@@ -38,7 +38,7 @@ PEAK_KIB = "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0]
 
 def run(folder):
     warnings.simplefilter("ignore")
-    bike, power = (datasets.load(Path(folder) / f"{name}.csv") for name in ("bike", "power"))
+    bike, power = folder.complete_rows("bike"), folder.complete_rows("power")
     model = train(bike)
     batches([(bike, model), (power, train(power))])
     single_rows(model, bike)

@@ -27,7 +27,7 @@ LOOPS = Path(__file__).parent / "loops"
 def run(folder):
     from calmport_trainer import CALMRegressor, CVPlusRegressor
 
-    bike = datasets.load(Path(folder) / "bike.csv")
+    bike = folder.complete_rows("bike")
     fitted = CVPlusRegressor(CALMRegressor(random_state=0), random_state=0).fit(bike.X, bike.y)
     measure(fitted.to_model(), bike)
 

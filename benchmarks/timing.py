@@ -2,6 +2,7 @@
 
 import time
 import timeit
+from itertools import chain
 from math import isnan
 
 
@@ -33,6 +34,7 @@ def ratio(theirs, ours):
 
 
 def print_table(title, header, rows):
+    """Each row is printed as soon as `rows` gives it."""
     print(f"\n## {title}\n")
-    for cells in (header, ["---"] * len(header), *rows):
+    for cells in chain([header, ["---"] * len(header)], rows):
         print("| " + " | ".join(map(str, cells)) + " |", flush=True)

@@ -1,0 +1,55 @@
+"""Held-out error beside an EBM's, and how readable the curves are, on every one-score table."""
+
+import json
+
+import numpy as np
+from scipy.stats import gmean
+
+from benchmarks import peers
+from benchmarks.measures import default_calm, held_out_error, mean_turns
+from benchmarks.timing import print_table
+
+# Their rows come in batches that one feature's exact value identifies, so shuffled folds reward
+# memory. They are shown, but take no part in the means.
+BATCHED = ["parkinsons", "power"]
+EBM_ERRORS = peers.BUILD / "ebm_errors.json"
+
+
+def run(folder):
+    tables = (folder.table(name) for name in folder.names())
+    header = ["set", "objective", "calmport", "EBM", "to the EBM's", "turns a curve"]
+    print_table("Held-out error", header, rows(each for each in tables if each.has_one_score))
+
+
+def rows(tables):
+    ratios, turns = {}, []
+    for table in tables:
+        folds = table.test_folds()
+        models = [default_calm(fold).fit(fold.X, fold.y) for fold in folds]
+        ours, turning = held_out_error(models, folds), mean_turns(models, folds)
+        turns_text = "" if np.isnan(turning) else f"{turning:.1f}"
+        objectives = " or ".join(sorted({each.model_.training.objective for each in models}))
+        if table.name in BATCHED:
+            yield [f"({table.name})", objectives, f"{ours:.5g}", "", "", turns_text]
+            continue
+        theirs = ebm_error(table)
+        ratios[table.name] = ours / theirs
+        turns.append(turning)
+        figures = [f"{ours:.5g}", f"{theirs:.5g}", f"{ours / theirs:.3f}", turns_text]
+        yield [table.name, objectives, *figures]
+    if ratios:
+        mean, worst = gmean(list(ratios.values())), max(ratios, key=ratios.get)
+        yield [f"mean of {len(ratios)}", "", "", "", f"{mean:.3f}", f"{np.nanmean(turns):.1f}"]
+        yield [f"worst: {worst}", "", "", "", f"{ratios[worst]:.3f}", ""]
+
+
+def ebm_error(table):
+    """Kept by the table's name, since an EBM's fits take minutes."""
+    known = json.loads(EBM_ERRORS.read_bytes()) if EBM_ERRORS.exists() else {}
+    if table.name not in known:
+        folds = table.test_folds()
+        ebms = [peers.fit_ebm(fold, n_jobs=-1) for fold in folds]
+        known[table.name] = held_out_error(ebms, folds)
+        EBM_ERRORS.parent.mkdir(exist_ok=True)
+        EBM_ERRORS.write_text(json.dumps(known, indent=2) + "\n", encoding="utf-8")
+    return known[table.name]
