@@ -94,7 +94,7 @@ def test_drawn_models(scorer, tmp_path):
 
 def test_an_edited_file_is_refused_or_scores_the_same_in_sanitized_c(tmp_path):
     known, refused = {calmport.loads(text).content_hash for text in ORIGINALS}, 0
-    for seed in range(1000, 1600):
+    for seed in range(1000, 1800):
         try:
             model = calmport.loads(mutant(random.Random(seed).randrange))
         except calmport.ModelFileError:
