@@ -137,7 +137,7 @@ class Run:
 
 def describe_fit(estimator: Any, model: Model) -> None:
     if model.classes is not None:
-        note(f"Probabilities are for class {model.classes[1]!r}.")
+        note(f"Probabilities are for class {model.positive!r}.")
     found, calibration = model.training.out_of_fold, model.calibration
     if found is None or calibration is None:
         note("Without calibration there is no out-of-fold error; measure one with `evaluate`.")

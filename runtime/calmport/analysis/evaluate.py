@@ -11,6 +11,7 @@ from calmport.analysis.metrics import METRIC_NAMES, error, wilson_interval
 from calmport.arrays import Array, Bools, Floats, Ints
 from calmport.errors import InputError
 from calmport.scoring.predictor import Predictor
+from calmport.spec.classification import TwoClasses
 from calmport.spec.inputs import Input
 from calmport.spec.order_statistic import check_alpha
 from calmport.spec.values import as_text
@@ -53,16 +54,18 @@ def evaluate(
 
     if not isinstance(by, Mapping):
         by = {name: _column(X, name) for name in _names(by)}
-    classes = [str(as_text(label, "y")) for label in model.classes or ()]
+    by_class: tuple[Group, ...] = ()
+    if isinstance(output := model.output, TwoClasses):
+        by_class = outcomes.groups((list(output.class_names), output.positions(outcomes.actual)))
     return Evaluation(
         target=model.training.target,
         metric=METRIC_NAMES[outcomes.objective],
         alpha=alpha,
-        positive_class=classes[1] if classes else None,
+        positive_class=as_text(model.positive, "y"),
         unlabelled=len(batch) - len(labelled),
         overall=outcomes.group("all rows", np.arange(len(labelled))),
         by_fifth=outcomes.groups(by_fifth(outcomes.predicted)),
-        by_class=outcomes.groups((classes, outcomes.actual.astype(np.intp))) if classes else (),
+        by_class=by_class,
         by_column={name: column_groups(name, column) for name, column in by.items()},
     )
 
@@ -134,9 +137,11 @@ def _check_length(values: Array, n_rows: int, what: str) -> None:
 
 
 def _labels(model: Predictor, y: Any, n_rows: int) -> Floats:
-    """The target as numbers, NaN where it is missing. A classifier's are 0 and 1."""
-    name = model.training.target
-    actual = _amounts(model, y) if model.classes is None else _class_numbers(model.classes, y, name)
+    """The target as numbers, NaN where it is missing. The positive class is 1, the other 0."""
+    if isinstance(model.output, TwoClasses):
+        actual = _class_numbers(model.output.sides, y, model.training.target)
+    else:
+        actual = _amounts(model, y)
     _check_length(actual, n_rows, "y")
     return actual
 

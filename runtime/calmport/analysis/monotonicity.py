@@ -18,7 +18,7 @@ _MOST_VALUES = 20  # printed of a row of evidence
 class Evidence:
     """Two rows that differ in one feature, lower value first, with what the model predicts.
 
-    A classifier's predictions are probabilities of its second class.
+    A classifier's predictions are probabilities of its positive class.
     """
 
     rows: tuple[dict[str, Level | None], dict[str, Level | None]]

@@ -76,7 +76,8 @@ def _feature(field: Field, readable: Mapping[str, Input]) -> Feature:
 def _output(field: Field, exposure: Input | None) -> Output:
     kind = field["kind"].choice([Amount.kind, Rate.kind, TwoClasses.kind])
     if kind == TwoClasses.kind:
-        return TwoClasses(_classes(field.only("kind", "classes")["classes"]))
+        classes = _classes(field.only("kind", "classes", "positive_first")["classes"])
+        return TwoClasses(classes, bool(field.optional("positive_first", Field.flag)))
     field.only("kind")
     return Rate(exposure) if kind == Rate.kind else Amount()
 

@@ -12,9 +12,11 @@ from calmport.format.parsing import check_size
 from calmport.format.reading import from_document
 from calmport.spec.additive import Additive, Condition, Curve, Node
 from calmport.spec.calibration import Calibration, Fold
+from calmport.spec.classification import TwoClasses
 from calmport.spec.features import Feature
 from calmport.spec.inputs import Input
 from calmport.spec.model import ModelSpec
+from calmport.spec.output import Output
 from calmport.spec.training import Training
 from calmport.spec.values import Level
 
@@ -35,7 +37,7 @@ def to_document(model: ModelSpec) -> Json:
         content_hash="",
         inputs=[_input(column) for column in model.inputs],
         features=[{"name": each.name, "input": each.input.name} for each in model.features],
-        output=_present(kind=model.output.kind, classes=model.output.classes),
+        output=_output(model.output),
         training=_training(model.training),
         model=_additive(model.full, model.features),
         calibration=model.calibration and _calibration(model.calibration, model),
@@ -72,6 +74,11 @@ def _input(column: Input) -> Json:
         labels=column.labels,
         display=column.display and asdict(column.display),
     )
+
+
+def _output(output: Output) -> Json:
+    first = isinstance(output, TwoClasses) and output.positive_first
+    return _present(kind=output.kind, classes=output.classes, positive_first=first or None)
 
 
 def _training(training: Training) -> Json:

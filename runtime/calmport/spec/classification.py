@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import compress
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from calmport.arrays import Array, Bools, Floats
+from calmport.arrays import Array, Bools, Floats, Ints
 from calmport.formatting import confidence, percent, visible
 from calmport.spec.calibration import Calibration
 from calmport.spec.inputs import UNSCALED, Display
@@ -22,9 +22,10 @@ _SET_NOTES = {0: " (neither class is plausible)", 1: "", 2: " (both are plausibl
 
 @dataclass(frozen=True)
 class TwoClasses(Output):
-    """The score is the log-odds of the second class, which is called positive."""
+    """The score is the log-odds of the positive class. Results follow the order of `classes`."""
 
     classes: tuple[Label, Label] = field()  # required: it must not inherit None as a default
+    positive_first: bool = False
 
     kind = "two_classes"
     link = "logit"
@@ -34,24 +35,39 @@ class TwoClasses(Output):
     uncertainty_names = ("set",)
     score_name = "log-odds"
 
+    @classmethod
+    def in_order(cls, other: Any, positive: Any) -> Self:
+        """With sorted classes, as a scikit-learn classifier has them."""
+        first, second = sorted([other, positive])
+        return cls((first, second), positive_first=bool(positive < other))
+
+    @property
+    def positive(self) -> Label:
+        return self.sides[1]
+
+    @property
+    def sides(self) -> tuple[Label, Label]:
+        """The classes that a negative and a positive score stand for."""
+        return self.classes[::-1] if self.positive_first else self.classes
+
     @property
     def class_names(self) -> tuple[str, ...]:
         """The classes as result columns spell them."""
         return tuple(str(as_text(label, "classes")) for label in self.classes)
 
     def predict(self, scores: Floats, exposure: Floats | None) -> Array:
-        return np.array(self.classes).take(scores > 0)
+        return np.array(self.sides).take(scores > 0)
 
     def predict_one(self, score: float, exposure: Floats | None) -> Label:
-        return self.classes[1] if score > 0 else self.classes[0]
+        return self.sides[1] if score > 0 else self.sides[0]
 
     def probabilities(self, scores: Floats) -> Floats:
-        return class_probabilities(scores)
+        return self._by_class(class_probabilities(scores))
 
     def uncertainty(
         self, calibration: Calibration, alpha: float, scores: Floats, exposure: Floats | None
     ) -> Bools:
-        return plausible_classes(calibration.residuals, alpha, scores)
+        return self._by_class(plausible_classes(calibration.residuals, alpha, scores))
 
     def uncertainty_one(
         self, calibration: Calibration, alpha: float, scores: list[float], exposure: Floats | None
@@ -60,7 +76,11 @@ class TwoClasses(Output):
         return tuple(compress(self.classes, plausible))
 
     def covers(self, uncertainty: Bools, actual: Floats) -> Bools:
-        return uncertainty[np.arange(len(actual)), actual.astype(np.intp)]
+        return uncertainty[np.arange(len(actual)), self.positions(actual)]
+
+    def positions(self, actual: Floats) -> Ints:
+        """Each row's place in `classes`, from 1 for the positive class and 0 for the other."""
+        return np.asarray(actual != self.positive_first, dtype=np.intp)
 
     def sizes(self, uncertainty: Bools) -> Array:
         return np.asarray(uncertainty.sum(axis=1))
@@ -70,7 +90,7 @@ class TwoClasses(Output):
 
     @property
     def prediction_names(self) -> tuple[str, ...]:
-        return (*super().prediction_names, f"probability_{self.class_names[1]}")
+        return (*super().prediction_names, f"probability_{as_text(self.positive, 'classes')}")
 
     def prediction_columns(self, scores: Floats, exposure: Floats | None) -> Sequence[Array]:
         return [self.predict(scores, exposure), self.mean(scores)]
@@ -85,14 +105,14 @@ class TwoClasses(Output):
     ) -> dict[str, Any]:
         return {
             "prediction": self.predict_one(score, exposure),
-            "positive_class": self.classes[1],
+            "positive_class": self.positive,
             "probability": self.mean(np.array([score])).item(),
             "prediction_set": uncertainty,
         }
 
     def last_lines(self, outcome: Outcome, training: Training, decimals: int) -> Captioned:
         lines = [
-            (f"probability of {visible(self.classes[1])}", percent(outcome.probability or 0.0)),
+            (f"probability of {visible(self.positive)}", percent(outcome.probability or 0.0)),
             (f"predicted {visible(training.target)}", visible(outcome.prediction)),
         ]
         if outcome.prediction_set is not None and outcome.alpha is not None:
@@ -106,19 +126,22 @@ class TwoClasses(Output):
 
     @property
     def mean_name(self) -> str:
-        return f"probability of {self.classes[1]!r}"
+        return f"probability of {self.positive!r}"
 
     def score_unit(self, target: str) -> str:
-        return f"log-odds of {visible(target)} = {visible(self.classes[1])}"
+        return f"log-odds of {visible(target)} = {visible(self.positive)}"
 
     def curve_meaning(self, target: str) -> str:
         return f"What each feature adds to the {self.score_unit(target)}"
 
     def describe(self, training: Training) -> str:
-        negative, positive = map(visible, self.classes)
+        negative, positive = map(visible, self.sides)
         return f"classification, {positive} against {negative}"
 
     def describe_uncertainty(self, calibration: Calibration) -> str:
         how = "pooled over the classes" if calibration.pooled else "calibrated for each class"
         level, folds = confidence(calibration.alpha), len(calibration.folds)
         return f"{level} prediction sets from {folds:,} folds, {how}"
+
+    def _by_class(self, by_side: Array) -> Array:
+        return np.ascontiguousarray(by_side[:, ::-1]) if self.positive_first else by_side

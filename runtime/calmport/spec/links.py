@@ -17,12 +17,12 @@ def probability(log_odds: Floats) -> Floats:
 
 
 def class_probabilities(log_odds: Floats) -> Floats:
-    """(rows, 2) from the log-odds of the second class."""
+    """(rows, 2) of the other class and of the one whose log-odds these are."""
     return np.column_stack([probability(-log_odds), probability(log_odds)])
 
 
 def expected_value(link: Link, scores: Floats, exposure: Floats | None = None) -> Floats:
-    """The target's mean; for a classifier, the probability of the second class."""
+    """The target's mean; for a classifier, the probability of the positive class."""
     if link == "identity":
         return scores
     if link == "logit":

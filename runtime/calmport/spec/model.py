@@ -82,6 +82,11 @@ class ModelSpec(Immutable):
         return self.output.classes
 
     @property
+    def positive(self) -> Label | None:
+        """The class that a classifier's scores, contributions and views are about."""
+        return self.output.positive
+
+    @property
     def exposure(self) -> str | None:
         """The name of the column that multiplies a rate."""
         return None if self.output.exposure is None else self.output.exposure.name

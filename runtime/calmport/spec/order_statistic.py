@@ -159,7 +159,7 @@ def bounds_one(
 
 
 def plausible_classes(by_class: Sequence[Residuals], alpha: float, scores: Floats) -> np.ndarray:
-    """(rows, 2) cross-conformal sets from (folds, rows) log-odds of the second class.
+    """(rows, 2) cross-conformal sets from (folds, rows) log-odds of the positive class.
 
     A residual is the log-odds against the true class. A class is kept when at least k residuals
     are as large as the row's own would be.

@@ -57,6 +57,11 @@ class Output(Immutable, ABC):
         return () if self.exposure is None else (self.exposure,)
 
     @property
+    def positive(self) -> Label | None:
+        """The class whose log-odds the score is."""
+        return None
+
+    @property
     def predicts_score(self) -> bool:
         """Whether the score is the prediction, so that contributions are in the target's units."""
         return self.link == "identity"
@@ -88,7 +93,7 @@ class Output(Immutable, ABC):
 
     @abstractmethod
     def covers(self, uncertainty: Array, actual: Floats) -> Bools:
-        """Whether each row's interval or set holds its target. A class is given by position."""
+        """Whether each row's interval or set holds its target. The positive class is 1."""
 
     @abstractmethod
     def sizes(self, uncertainty: Array) -> Array:

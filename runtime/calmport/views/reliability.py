@@ -11,6 +11,7 @@ from calmport.analysis.metrics import wilson_interval
 from calmport.arrays import Floats, Ints
 from calmport.scoring.predictor import Predictor
 from calmport.spec.calibration import Calibration
+from calmport.spec.classification import TwoClasses
 from calmport.spec.inputs import shown
 from calmport.spec.links import probability
 from calmport.spec.order_statistic import rank
@@ -39,7 +40,8 @@ class AlphaCost:
 
     alpha: float
     width: float | None  # of the typical row's interval
-    # Per class, the probability it needs to enter the set, if all folds agreed on a row's score.
+    # The probability that the other class, then the positive one, needs to enter the set, if all
+    # folds agreed on a row's score.
     needed: tuple[float, ...] = ()
 
 
@@ -63,10 +65,10 @@ def residual_histograms(model: Predictor, calibration: Calibration) -> list[Hist
     its own rows were given."""
     by_class = zip(*(fold.residuals for fold in calibration.folds), strict=True)
     residuals = [np.concatenate(lists) for lists in by_class]
-    if model.classes is not None:
+    if isinstance(model.output, TwoClasses):
         return [
             _histogram(str(label), probability(-against), 1.0)
-            for label, against in zip(model.classes, residuals, strict=True)
+            for label, against in zip(model.output.sides, residuals, strict=True)
             if len(against)
         ]
     scale = 1.0 if calibration.scales else model.target_display.std

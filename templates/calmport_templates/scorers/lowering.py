@@ -137,6 +137,21 @@ class Plan:
         return [column.name for column in self.inputs]
 
     @property
+    def positive(self) -> int:
+        """The place in `classes` of the one whose log-odds the score is."""
+        return int(self.classes is None or self.classes[1] == self.output.positive)
+
+    @property
+    def picks_second(self) -> str:
+        """The comparison that follows a score, and holds if the second class is predicted."""
+        return "> 0" if self.positive else "<= 0"
+
+    @property
+    def signs(self) -> tuple[str, str]:
+        """What precedes the score to make it the log-odds of each class."""
+        return ("-", "") if self.positive else ("", "-")
+
+    @property
     def has_intervals(self) -> bool:
         return bool(self.folds) and self.output.uncertainty_kind == "interval"
 
@@ -176,6 +191,8 @@ def lower(model: Model) -> Plan:
     calibration = model.calibration
     folds = list(enumerate(calibration.folds if calibration else (), 1))
     tables = calibration.residuals[: 1 if calibration.pooled else 2] if calibration else []
+    if model.classes is not None and model.classes[0] == model.positive:
+        tables = tables[::-1]  # a calibration has the positive class's last
     return Plan(
         content_hash=model.content_hash,
         target=model.training.target,

@@ -43,6 +43,9 @@ SHAPES = {
     "sets": lambda: replace(
         random_model(6, "logit", residuals=40), output=TwoClasses((False, True))
     ),
+    "positive first": lambda: replace(
+        random_model(13, "logit", folds=2, residuals=30), output=TwoClasses(("bad", "good"), True)
+    ),
     "pooled sets": lambda: replace(
         random_model(7, "logit", folds=2, pooled=True, aggregate="mean"), output=TwoClasses((3, 7))
     ),
