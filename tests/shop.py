@@ -9,7 +9,7 @@ from calmport.spec.additive import Additive, Condition, Curve, Split, Term, map_
 from calmport.spec.calibration import Calibration, Fold
 from calmport.spec.inputs import Display
 from calmport.spec.model import output_for
-from calmport.spec.training import Chain, Comparison, Decision, Training
+from calmport.spec.training import Chain, Comparison, Decision, LatestCheck, Leak, Training
 from tests.random_models import OBJECTIVES, plain_feature, with_errors, with_input
 
 ROW = {"hour": 8.0, "day": "rest", "temp": 25.0}  # 100 - 20 - 6 + 3 = 77
@@ -70,6 +70,22 @@ def scaled_shop():
     features = (with_input(model.features[0], display=Display(1.0, 2.0)), *model.features[1:])
     training = replace(model.training, display=Display(5.0, 10.0))
     return replace(model, features=features, training=training)
+
+
+def checked_shop(coverage=0.61, model=None):
+    """With all that training records about itself."""
+    model = model or shop()
+    errors = Comparison("RMSE", calm=30.0, constant=45.0, booster=28.0)
+    training = replace(
+        model.training,
+        out_of_fold=Comparison("RMSE", calm=12.0, gam=20.0, constant=40.0, booster=4.0),
+        latest=LatestCheck("sold_on", 200, errors, 0.1, coverage),
+        leaks=(Leak("temp", "divides it into bands"),),
+        release="9.9",
+        options=(("cv", "2"), ("monotone", "{'<b>': 'increasing'}")),
+        fingerprint="0f" * 32,
+    )
+    return replace(model, training=training)
 
 
 def single(feature, cuts, scores, rows):

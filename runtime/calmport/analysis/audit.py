@@ -35,7 +35,8 @@ def audit(model: ModelSpec) -> Audit:
     auditor = _Auditor(model)
     features = model.features
     growing = [i for i in auditor.readers if features[i].ordered or not features[i].is_categorical]
-    return Audit(model.output.mean_name, tuple(map(auditor.finding, growing)), model.inputs)
+    findings = tuple(map(auditor.finding, growing))
+    return Audit(model.output.mean_name, findings, model.inputs, model.target_display)
 
 
 class _Auditor:

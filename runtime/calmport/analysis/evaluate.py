@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 
 from calmport.analysis.evaluation import Evaluation, Group
+from calmport.analysis.fingerprint import fingerprint
 from calmport.analysis.grouping import Grouping, by_column, by_fifth
-from calmport.analysis.metrics import METRIC_NAMES, error, wilson_interval
+from calmport.analysis.metrics import METRIC_NAMES, best_constant, error, wilson_interval
 from calmport.arrays import Array, Bools, Floats, Ints
 from calmport.errors import InputError
 from calmport.scoring.predictor import Predictor
 from calmport.spec.classification import TwoClasses
-from calmport.spec.inputs import Input
+from calmport.spec.inputs import Input, shown
 from calmport.spec.order_statistic import check_alpha
 from calmport.spec.values import as_text
 from calmport.tables.batch import Batch, select_columns
@@ -64,9 +65,12 @@ def evaluate(
         positive_class=as_text(model.positive, "y"),
         unlabelled=len(batch) - len(labelled),
         overall=outcomes.group("all rows", np.arange(len(labelled))),
-        by_fifth=outcomes.groups(by_fifth(outcomes.predicted)),
+        by_fifth=outcomes.groups(by_fifth(shown(outcomes.rates, model.target_display))),
         by_class=by_class,
         by_column={name: column_groups(name, column) for name, column in by.items()},
+        exposure=model.exposure,
+        on_training_rows=outcomes.are_training_rows,
+        display=model.target_display,
     )
 
 
@@ -80,11 +84,24 @@ class _Outcomes:
         self.scores = model.decision_function(batch)
         self.objective = model.output.error_objective(model.training)
         self.predicted = model.output.mean(self.scores, batch.exposure)
+        self.batch, self.rates = batch, model.output.mean(self.scores)
+        self.power = model.training.variance_power
+        constant = best_constant(self.objective, self.power, actual, weights, batch.exposure)
+        self.constant = constant * (
+            np.ones(len(batch)) if batch.exposure is None else batch.exposure
+        )
         self.covered: Bools | None = None
         if alpha is not None:
             uncertainty = model.predict_uncertainty(batch, alpha)
             self.covered = model.output.covers(uncertainty, actual)
             self.sizes = model.output.sizes(uncertainty)
+
+    @property
+    def are_training_rows(self) -> bool:
+        model, known = self.model, self.model.training.fingerprint
+        if known is None or len(self.batch) < model.training.rows:
+            return False
+        return known == fingerprint(self.batch, model.output, self.actual, self.weights)
 
     def groups(self, grouping: Grouping) -> tuple[Group, ...]:
         labels, codes = grouping
@@ -101,10 +118,15 @@ class _Outcomes:
         actual, predicted, weights = self.actual[rows], self.predicted[rows], self.weights[rows]
         figures: dict[str, Any] = dict.fromkeys(["error", "mean_actual", "mean_predicted"])
         if weights.any():
-            power = self.model.training.variance_power
-            figures["error"] = error(self.objective, power, actual, predicted, weights)
+            for name, means in (("error", predicted), ("constant_error", self.constant[rows])):
+                figures[name] = error(self.objective, self.power, actual, means, weights)
             figures["mean_actual"] = float(np.average(actual, weights=weights))
             figures["mean_predicted"] = float(np.average(predicted, weights=weights))
+            if self.batch.exposure is not None:
+                figures["exposure"] = total = float(weights @ self.batch.exposure[rows])
+                if total:
+                    figures["actual_rate"] = float(weights @ actual) / total
+                    figures["predicted_rate"] = float(weights @ predicted) / total
             if is_classifier:
                 right = (self.scores[rows] > 0) == actual
                 figures["accuracy"] = float(np.average(right, weights=weights))

@@ -1,11 +1,13 @@
 """What `evaluate` finds, as values and as text."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from math import isfinite
 from typing import Any
 
+from calmport.analysis.metrics import below_target, error_scale
 from calmport.formatting import aligned, confidence, counted, figure, percent, visible
+from calmport.spec.inputs import UNSCALED, Display, shown
 
 _MOST_GROUPS = 40  # printed for one column; the smaller ones are only counted
 
@@ -24,6 +26,10 @@ class Group:
     coverage_interval: tuple[float, float] | None = None  # 95%, Wilson's
     width: float | None = None  # mean
     set_size: float | None = None  # mean
+    constant_error: float | None = None  # of the best constant for all the evaluated rows
+    exposure: float | None = None  # total
+    actual_rate: float | None = None  # per unit of exposure
+    predicted_rate: float | None = None
 
     def to_dict(self) -> dict[str, Any]:
         """Strict JSON values. Figures that don't apply are left out; an infinite one is None."""
@@ -42,21 +48,24 @@ class Evaluation:
     positive_class: str | None
     unlabelled: int  # rows left out
     overall: Group
-    by_fifth: tuple[Group, ...]  # of the prediction; fewer than five where predictions tie
+    by_fifth: tuple[Group, ...]  # of the prediction, or the rate; fewer than five where they tie
     by_class: tuple[Group, ...]
     by_column: Mapping[str, tuple[Group, ...]]
+    exposure: str | None = None  # the column's name
+    on_training_rows: bool = False  # whether the rows have the training rows' fingerprint
+    display: Display = field(default=UNSCALED, repr=False)  # of the text; values are the model's
 
     def falls_short(self, group: Group) -> bool:
         """Whether the group's coverage is below 1 - alpha by more than chance explains."""
-        if self.alpha is None or group.coverage_interval is None:
+        if self.alpha is None or group.coverage is None:
             return False
-        return group.coverage_interval[1] < 1 - self.alpha
+        return below_target(group.coverage, group.rows, self.alpha)
 
     def to_dict(self) -> dict[str, Any]:
         def listed(groups: Sequence[Group]) -> list[dict[str, Any]]:
             return [group.to_dict() for group in groups]
 
-        return vars(self) | {
+        return {key: value for key, value in vars(self).items() if key != "display"} | {
             "overall": self.overall.to_dict(),
             "by_fifth": listed(self.by_fifth),
             "by_class": listed(self.by_class),
@@ -75,9 +84,12 @@ def _text(evaluation: Evaluation) -> str:
         heading += f" ({evaluation.unlabelled:,} with no label left out)"
     if positive is not None:
         heading += f"; actual and predicted are shares of class {positive}"
+    if evaluation.exposure is not None:
+        heading += f"; actual and predicted are per unit of {evaluation.exposure}"
+    ranked_by = "prediction" if evaluation.exposure is None else "predicted rate"
     sections = [
         ("", (overall,)),
-        ("By fifth of the prediction", evaluation.by_fifth),
+        (f"By fifth of the {ranked_by}", evaluation.by_fifth),
         ("By class", evaluation.by_class),
         *((f"By {name}", groups) for name, groups in evaluation.by_column.items()),
     ]
@@ -96,8 +108,10 @@ def _text(evaluation: Evaluation) -> str:
             table.append([f"  and {len(groups) - len(largest):,} smaller groups"])
     cells = [list(map(visible, row)) for row in table]
     lines = [visible(heading), "", *aligned(cells, "<" + ">" * len(columns))]
+    lines += ["", _yardstick(evaluation)]
+    if evaluation.on_training_rows:
+        lines.append("These are the rows that the model was trained on, so the figures flatter it.")
     if evaluation.alpha is not None:
-        lines.append("")
         if any(evaluation.falls_short(group) for _, groups in sections[1:] for group in groups):
             lines.append("* marks coverage below the target. It is not promised within a group.")
         lines.append(_coverage_verdict(evaluation, evaluation.alpha))
@@ -108,11 +122,17 @@ def _columns(evaluation: Evaluation) -> dict[str, Callable[[Group], str]]:
     def marked_coverage(group: Group) -> str:
         return _share(group.coverage) + ("*" if evaluation.falls_short(group) else " ")
 
+    def shown_as(name: str, display: Display) -> Callable[[Group], str]:
+        return lambda group: _figure(getattr(group, name), display)
+
+    display, rated = evaluation.display, evaluation.exposure is not None
+    errors = Display(0.0, error_scale(evaluation.metric, display))
     columns: dict[str, Callable[[Group], str]] = {
         "rows": lambda group: f"{group.rows:,}",
-        evaluation.metric: lambda group: _figure(group.error),
-        "actual": lambda group: _figure(group.mean_actual),
-        "predicted": lambda group: _figure(group.mean_predicted),
+        evaluation.metric: shown_as("error", errors),
+        "constant": shown_as("constant_error", errors),
+        "actual": shown_as("actual_rate" if rated else "mean_actual", display),
+        "predicted": shown_as("predicted_rate" if rated else "mean_predicted", display),
     }
     if evaluation.positive_class is not None:
         columns["accuracy"] = lambda group: _share(group.accuracy)
@@ -120,10 +140,20 @@ def _columns(evaluation: Evaluation) -> dict[str, Callable[[Group], str]]:
         columns["coverage "] = marked_coverage
         columns["95% interval"] = lambda g: " - ".join(map(_share, g.coverage_interval or ()))
         if evaluation.positive_class is None:
-            columns["width"] = lambda group: _figure(group.width)
+            columns["width"] = shown_as("width", Display(0.0, display.std))
         else:
             columns["set size"] = lambda group: f"{group.set_size:.2f}"
     return columns
+
+
+def _yardstick(evaluation: Evaluation) -> str:
+    what = "answer" if evaluation.exposure is None else "rate"
+    text = f"constant is the {evaluation.metric} of the best single {what} for all these rows."
+    if evaluation.positive_class is None:
+        return text
+    share = evaluation.overall.mean_actual or 0.0
+    commoner = percent(max(share, 1 - share))
+    return f"{text}\nAlways naming the commoner class has an accuracy of {commoner}."
 
 
 def _coverage_verdict(evaluation: Evaluation, alpha: float) -> str:
@@ -137,8 +167,8 @@ def _coverage_verdict(evaluation: Evaluation, alpha: float) -> str:
     )
 
 
-def _figure(value: float | None) -> str:
-    return "-" if value is None else figure(value)
+def _figure(value: float | None, display: Display) -> str:
+    return "-" if value is None else figure(shown(value, display))
 
 
 def _share(value: float | None) -> str:

@@ -5,6 +5,7 @@ from math import sqrt
 import numpy as np
 
 from calmport.arrays import Floats
+from calmport.spec.inputs import Display
 from calmport.spec.training import Objective
 
 _Z_95 = 1.959963984540054  # the normal distribution's 97.5% point
@@ -52,6 +53,28 @@ def error(
     return deviance / 2 if objective == "log_loss" else deviance
 
 
+def error_scale(metric: str, display: Display) -> float:
+    """RMSE is in the target's units and follows its display scale; deviances don't."""
+    return display.std if metric == METRIC_NAMES["squared_error"] else 1.0
+
+
+def best_constant(
+    objective: Objective, power: float | None, y: Floats, weights: Floats, exposure: Floats | None
+) -> float:
+    """The one prediction, or one rate per unit of exposure, that has the least error."""
+    if exposure is None:
+        return float(np.average(y, weights=weights))
+    power = {"squared_error": 0.0, "poisson": 1.0, "gamma": 2.0}.get(objective, power or 1.0)
+    weights = weights * np.where(exposure > 0, exposure, np.inf if power >= 1 else 0) ** (1 - power)
+    total = float(weights @ exposure)
+    return float(weights @ y) / total if total else 0.0
+
+
+def below_target(coverage: float, rows: int, alpha: float) -> bool:
+    """Whether a coverage is below 1 - alpha by more than chance explains."""
+    return wilson_interval(round(coverage * rows), rows)[1] < 1 - alpha
+
+
 def wilson_interval(hits: int, trials: int) -> tuple[float, float]:
     """A 95% confidence interval for a share, which stays sound near 0 and 1."""
     centre = hits + _Z_95**2 / 2
@@ -59,3 +82,11 @@ def wilson_interval(hits: int, trials: int) -> tuple[float, float]:
     total = trials + _Z_95**2
     low = (centre - spread) / total if hits else 0.0
     return low, (centre + spread) / total if hits < trials else 1.0
+
+
+def rate_interval(y: Floats, exposure: Floats) -> tuple[float, float]:
+    """A 95% confidence interval for sum(y) / sum(exposure), over the rows that have a y."""
+    y, exposure = y[~np.isnan(y)], exposure[~np.isnan(y)]
+    rate = float(y.sum() / exposure.sum())
+    spread = _Z_95 * float(np.linalg.norm(y - rate * exposure) / exposure.sum())
+    return max(0.0, rate - spread), rate + spread

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 from calmport.formatting import aligned, listed, visible
-from calmport.spec.inputs import Input
+from calmport.spec.inputs import UNSCALED, Display, Input, shown, shown_text
 from calmport.spec.training import Direction
 from calmport.spec.values import Level, json_value, spell_number
 
@@ -60,7 +60,8 @@ class Audit:
 
     subject: str  # what rises or falls, in words
     findings: tuple[FeatureAudit, ...]
-    inputs: tuple[Input, ...] = field(repr=False)  # to name the levels in the evidence
+    inputs: tuple[Input, ...] = field(repr=False)  # to word the evidence
+    display: Display = field(default=UNSCALED, repr=False)  # of the predictions, in the text
 
     def __getitem__(self, feature: str) -> FeatureAudit:
         return {finding.feature: finding for finding in self.findings}[feature]
@@ -85,12 +86,11 @@ def _text(audit: Audit) -> str:
     lines = [visible(heading), "", *aligned([list(map(visible, row)) for row in table], "<<<<")]
     if any(finding.verdict == "unproven" for finding in audit):
         lines += ["", "unproven: the search found neither a proof nor a pair of rows against it."]
-    inputs = {column.name: column for column in audit.inputs}
     for finding in audit:
         if finding.verdict == "both" or finding.breaks_constraint:
             lines += ["", visible(finding.feature)]
             for verb, evidence in (("rises", finding.rise), ("falls", finding.fall)):
-                lines += _evidence(finding.feature, verb, evidence, inputs) if evidence else []
+                lines += _evidence(finding.feature, verb, evidence, audit) if evidence else []
     return "\n".join(lines)
 
 
@@ -102,8 +102,9 @@ def _jumps(finding: FeatureAudit) -> str:
     return f"{len(finding.jumps)} ({listed(finding.switches)})" if finding.jumps else "0"
 
 
-def _evidence(feature: str, verb: str, evidence: Evidence, inputs: dict[str, Input]) -> list[str]:
-    before, (old, new) = evidence.rows[0], evidence.predictions
+def _evidence(feature: str, verb: str, evidence: Evidence, audit: Audit) -> list[str]:
+    inputs, before = {column.name: column for column in audit.inputs}, evidence.rows[0]
+    old, new = (shown(prediction, audit.display) for prediction in evidence.predictions)
     digits = next((n for n in range(6, 17) if f"{old:.{n}g}" != f"{new:.{n}g}"), 17)
     start, end = (_value(row[feature], inputs[feature]) for row in evidence.rows)
     step = f"{feature} goes from {start} to {end}"
@@ -118,4 +119,6 @@ def _evidence(feature: str, verb: str, evidence: Evidence, inputs: dict[str, Inp
 def _value(value: Level | None, column: Input | None = None) -> str:
     if column is not None and value is not None and value in column.exact_slots:
         return column.level_names[column.exact_slots[value]]
+    if column is not None and column.display and isinstance(value, int | float):
+        return shown_text(value, column.display)
     return "missing" if value is None else value if isinstance(value, str) else spell_number(value)

@@ -38,6 +38,7 @@ def migrate(document: Json) -> Json:
         described = _without(feature.value, "kind")
         inputs.append(described | {"name": name, "type": _INPUT_TYPES[kind], "role": "feature"})
     _refuse_errors(root["model"])
+    _refuse_later_records(root["training"])
     names = [column["name"] for column in inputs]
     if "exposure" in root:
         if link != "log" or root["exposure"].text() in names:
@@ -58,6 +59,15 @@ def _refuse_errors(model: Field) -> None:
         if "errors" in node:
             node.fail("has a field that does not belong here: 'errors'")
         nodes += [node[side] for side in ("then", "else") if side in node]
+
+
+def _refuse_later_records(training: Field) -> None:
+    training.only(
+        *("target", "rows", "objective", "variance_power", "method"),
+        *("display", "monotone", "chain", "out_of_fold"),
+    )
+    if "out_of_fold" in training:
+        training["out_of_fold"].only("metric", "calm", "gam", "teacher")
 
 
 def with_stored_path(complaint: str, stored: Json) -> str:

@@ -1,5 +1,6 @@
 """Reading the file's training record."""
 
+import re
 from typing import get_args
 
 from calmport.format.field import Field
@@ -7,19 +8,31 @@ from calmport.format.inputs import read_display
 from calmport.format.terms import AdditiveReader
 from calmport.spec.limits import MAX_CURVES, MAX_FEATURES
 from calmport.spec.output import Output
-from calmport.spec.training import Chain, Comparison, Decision, Direction, Training
+from calmport.spec.training import (
+    Chain,
+    Comparison,
+    Decision,
+    Direction,
+    LatestCheck,
+    Leak,
+    Training,
+)
 
 
 def read_training(field: Field, reader: AdditiveReader, output: Output) -> Training:
     field.only(
         *("target", "rows", "objective", "variance_power", "method"),
-        *("display", "monotone", "chain", "out_of_fold"),
+        *("display", "monotone", "chain", "out_of_fold", "latest", "leaks"),
+        *("release", "options", "fingerprint"),
     )
     objective = field["objective"].choice(output.objectives)
     if objective == "tweedie":
         power = field["variance_power"]
         power.expect(1 < power.number() < 2, "between 1 and 2")
-    monotone = field["monotone"].items(0, MAX_FEATURES) if "monotone" in field else []
+    monotone, leaks, options = (
+        field[key].items(0, MAX_FEATURES) if key in field else []
+        for key in ("monotone", "leaks", "options")
+    )
     return Training(
         target=field["target"].text(),
         rows=field["rows"].count(),
@@ -30,6 +43,11 @@ def read_training(field: Field, reader: AdditiveReader, output: Output) -> Train
         monotone=tuple(_constraint(item, reader) for item in monotone),
         chain=field.optional("chain", lambda chain: _chain(chain, reader)),
         out_of_fold=field.optional("out_of_fold", _comparison),
+        latest=field.optional("latest", _latest),
+        leaks=tuple(_leak(item, reader) for item in leaks),
+        release=field.optional("release", Field.text),
+        options=tuple(map(_option, options)),
+        fingerprint=field.optional("fingerprint", _fingerprint),
     )
 
 
@@ -63,6 +81,33 @@ def _decision(field: Field, reader: AdditiveReader) -> Decision:
 
 
 def _comparison(field: Field) -> Comparison:
-    field.only("metric", "calm", "gam", "teacher")
-    others = (field.optional(key, Field.number) for key in ("gam", "teacher"))
-    return Comparison(field["metric"].text(), field["calm"].number(), *others)
+    yardsticks = ("gam", "teacher", "constant", "booster")
+    field.only("metric", "calm", *yardsticks)
+    others = {key: field.optional(key, Field.number) for key in yardsticks}
+    return Comparison(field["metric"].text(), field["calm"].number(), **others)
+
+
+def _latest(field: Field) -> LatestCheck:
+    field.only("column", "rows", "errors", "alpha", "coverage")
+    rows, alpha, coverage = field["rows"].count(), None, None
+    field["rows"].expect(rows, "1 or more")
+    if "alpha" in field or "coverage" in field:
+        alpha, coverage = field["alpha"].number(), field["coverage"].number()
+        field["alpha"].expect(0 < alpha < 1, "between 0 and 1")
+        field["coverage"].expect(0 <= coverage <= 1, "from 0 to 1")
+    return LatestCheck(field["column"].text(), rows, _comparison(field["errors"]), alpha, coverage)
+
+
+def _leak(field: Field, reader: AdditiveReader) -> Leak:
+    field.only("feature", "reason")
+    return Leak(reader.name(field["feature"]), field["reason"].text())
+
+
+def _option(field: Field) -> tuple[str, str]:
+    field.only("name", "value")
+    return field["name"].text(), field["value"].text()
+
+
+def _fingerprint(field: Field) -> str:
+    field.expect(re.fullmatch("[0-9a-f]{64}", field.text()), "64 lower-case hexadecimal digits")
+    return field.text()

@@ -83,7 +83,9 @@ def _output(output: Output) -> Json:
 
 def _training(training: Training) -> Json:
     monotone = [{"feature": name, "direction": way} for name, way in training.monotone]
-    return _present(**asdict(training) | {"monotone": monotone or None})
+    options = [{"name": name, "value": value} for name, value in training.options]
+    fields = asdict(training) | {"monotone": monotone, "options": options}
+    return _present(**{key: value for key, value in fields.items() if value not in ([], ())})
 
 
 def _additive(model: Additive, features: tuple[Feature, ...]) -> Json:

@@ -131,6 +131,9 @@ class TwoClasses(Output):
     def score_unit(self, target: str) -> str:
         return f"log-odds of {visible(target)} = {visible(self.positive)}"
 
+    def baseline_meaning(self, target: str) -> str:
+        return f"the average predicted {self.score_unit(target)}"
+
     def curve_meaning(self, target: str) -> str:
         return f"What each feature adds to the {self.score_unit(target)}"
 

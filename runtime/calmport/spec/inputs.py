@@ -15,6 +15,7 @@ from typing import Any, Literal
 import numpy as np
 
 from calmport.arrays import Array, Bools, Floats
+from calmport.formatting import reading, rounded_reading
 from calmport.spec.grid import Grid
 from calmport.spec.immutable import Immutable
 from calmport.spec.values import Level, as_number, as_text, loosen, spell_number
@@ -35,6 +36,11 @@ UNSCALED = Display(mean=0.0, std=1.0)
 
 def shown[Numbers: (float, Floats)](values: Numbers, display: Display | None) -> Numbers:
     return values if display is None else values * display.std + display.mean
+
+
+def shown_text(value: float, display: Display | None) -> str:
+    """A display scale leaves a value with no short exact form."""
+    return reading(value) if display is None else rounded_reading(shown(value, display))
 
 
 @dataclass(frozen=True)

@@ -156,6 +156,9 @@ class Output(Immutable, ABC):
     def score_unit(self, target: str) -> str: ...
 
     @abstractmethod
+    def baseline_meaning(self, target: str) -> str: ...
+
+    @abstractmethod
     def curve_meaning(self, target: str) -> str: ...
 
     @abstractmethod

@@ -94,6 +94,9 @@ class Amount(Regression):
     def score_unit(self, target: str) -> str:
         return visible(target)
 
+    def baseline_meaning(self, target: str) -> str:
+        return "the average prediction"
+
     def curve_meaning(self, target: str) -> str:
         return f"What each feature adds to {visible(target)}"
 
@@ -147,9 +150,15 @@ class Rate(Regression):
     def score_unit(self, target: str) -> str:
         return f"log of {visible(target)}"
 
+    def baseline_meaning(self, target: str) -> str:
+        return f"the average log of the predicted {visible(target)}{self._per_unit}"
+
     def curve_meaning(self, target: str) -> str:
         return f"How each feature multiplies {visible(target)}"
 
     def describe(self, training: Training) -> str:
-        per = "" if self.exposure is None else f", per unit of {visible(self.exposure.name)}"
-        return f"{training.objective} regression with a log link{per}"
+        return f"{training.objective} regression with a log link{self._per_unit}"
+
+    @property
+    def _per_unit(self) -> str:
+        return "" if self.exposure is None else f", per unit of {visible(self.exposure.name)}"

@@ -57,12 +57,33 @@ class Chain(Immutable):
 
 @dataclass(frozen=True)
 class Comparison:
-    """The error (lower is better) of a GAM, the CALM and its teacher on the same rows."""
+    """The error (lower is better) of the CALM and of its yardsticks, on the same held-out rows."""
 
     metric: str
     calm: float
     gam: float | None = None
-    teacher: float | None = None
+    teacher: float | None = None  # if the fit had one
+    constant: float | None = None  # one answer for all rows; with an exposure, one rate
+    booster: float | None = None  # boosted trees, stopped early
+
+
+@dataclass(frozen=True)
+class LatestCheck:
+    """How a fit on the earlier rows did on the latest ones."""
+
+    column: str  # that put the rows in order of time
+    rows: int
+    errors: Comparison
+    alpha: float | None = None  # None, like the coverage, without intervals or sets
+    coverage: float | None = None
+
+
+@dataclass(frozen=True)
+class Leak:
+    """A feature that gives the target away by itself."""
+
+    feature: str
+    reason: str
 
 
 @dataclass(frozen=True)
@@ -78,3 +99,8 @@ class Training(Immutable):
     monotone: tuple[tuple[str, Direction], ...] = ()
     chain: Chain | None = None
     out_of_fold: Comparison | None = None
+    latest: LatestCheck | None = None
+    leaks: tuple[Leak, ...] = ()
+    release: str | None = None  # of calmport, whose defaults apply beside `options`
+    options: tuple[tuple[str, str], ...] = ()  # names, with values as Python spells them
+    fingerprint: str | None = None  # of the training rows

@@ -12,8 +12,9 @@ from calmport.views.effects import (
     with_effect,
     without_effect,
 )
+from calmport.views.errors import ErrorComparison, compare_errors
 from calmport.views.prediction import Breakdown, Entry, breakdown, explain, one_row
-from calmport.views.summary import Card, ErrorComparison, card, compare_errors
+from calmport.views.summary import Card, card
 
 __all__ = [
     "Breakdown",

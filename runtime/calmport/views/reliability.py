@@ -7,7 +7,7 @@ import numpy as np
 
 from calmport.analysis.evaluate import evaluate
 from calmport.analysis.example_rows import typical_row
-from calmport.analysis.metrics import wilson_interval
+from calmport.analysis.metrics import rate_interval, wilson_interval
 from calmport.arrays import Floats, Ints
 from calmport.scoring.predictor import Predictor
 from calmport.spec.calibration import Calibration
@@ -47,12 +47,12 @@ class AlphaCost:
 
 @dataclass(frozen=True)
 class Bucket:
-    """Rows with similar predictions."""
+    """Rows with similar predictions. With an exposure, all figures are rates."""
 
     rows: int
     predicted: float
     actual: float
-    # The middle 80% of the actual values; for a classifier, a 95% interval for the share.
+    # The middle 80% of the actual values; for a share or a rate, a 95% interval for it.
     spread: tuple[float, float]
 
 
@@ -98,22 +98,27 @@ def guaranteed_coverage(calibration: Calibration) -> float:
 def predicted_against_actual(model: Predictor, X: Any, y: Any) -> list[Bucket]:
     """Equal groups of rows, from the lowest predictions to the highest."""
     batch = model.read(X)
-    predicted = model.predict_mean(batch)
+    predicted = model.output.mean(model.decision_function(batch))  # per unit of any exposure
     n_groups = int(np.clip(len(batch) // (3 * FEWEST_IN_GROUP), 1, MOST_GROUPS))
     cuts = np.quantile(predicted, np.arange(1, n_groups) / n_groups)
     codes = np.searchsorted(cuts, predicted, side="right")
     display = model.target_display
-    actual = None if model.classes else shown(numbers_in(y, "y").astype(np.float64), display)
+    actual = None if model.classes else numbers_in(y, "y").astype(np.float64)
     buckets = []
     for group in evaluate(model, batch, y, by={"": codes}).by_column[""]:
-        if group.rows < FEWEST_IN_GROUP:
+        if group.rows < FEWEST_IN_GROUP or group.exposure == 0:
             continue
-        means = shown(np.array([group.mean_predicted, group.mean_actual]), display).tolist()
+        rows = codes == int(group.label)
+        means = [group.mean_predicted, group.mean_actual]
         if actual is None:
-            low, high = wilson_interval(round(means[1] * group.rows), group.rows)
+            low, high = wilson_interval(round((group.mean_actual or 0) * group.rows), group.rows)
+        elif batch.exposure is None:
+            low, high = np.nanquantile(actual[rows], [0.1, 0.9])
         else:
-            low, high = np.nanquantile(actual[codes == int(group.label)], [0.1, 0.9])
-        buckets.append(Bucket(group.rows, means[0], means[1], (float(low), float(high))))
+            means = [group.predicted_rate, group.actual_rate]
+            low, high = rate_interval(actual[rows], batch.exposure[rows])
+        expected, found, low, high = shown(np.array([*means, low, high]), display).tolist()
+        buckets.append(Bucket(group.rows, expected, found, (low, high)))
     return buckets
 
 

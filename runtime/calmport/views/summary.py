@@ -1,16 +1,16 @@
-"""The model card: what a model is, and where it stands between a GAM and its teacher."""
+"""The model card: what a model is, how it was trained, and where it stands."""
 
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from calmport.analysis.metrics import METRIC_NAMES
 from calmport.spec.additive import Curve, Node, Path, walk
 from calmport.spec.inputs import shown
 from calmport.spec.model import ModelSpec
 from calmport.spec.rules import clauses, in_symbols
-from calmport.spec.training import Comparison
+from calmport.spec.training import Comparison, Leak
 from calmport.views.effects import by_importance
+from calmport.views.errors import ErrorComparison, LatestRows, compare_errors, latest_rows
 
 
 @dataclass(frozen=True)
@@ -37,32 +37,6 @@ class Listing:
 
 
 @dataclass(frozen=True)
-class ErrorComparison:
-    """Errors on the same rows; lower is better."""
-
-    metric: str
-    out_of_fold: bool
-    gam: float | None
-    calm: float
-    teacher: float | None
-    covered: float | None  # the share of the way from the GAM's error to the teacher's
-
-    @property
-    def verdict(self) -> str:
-        if self.gam is None or self.teacher is None:
-            return ""
-        if self.covered is None:
-            return "The teacher is no better than the GAM, so there is no distance to cover."
-        if self.covered < 0:
-            return (
-                "CALM covers none of the distance from the GAM to the teacher: it trails the GAM."
-            )
-        share = f"{self.covered:.0%}" if self.covered <= 2 else "over 200%"
-        beyond = ": it beats the teacher" if self.covered > 1 else ""
-        return f"CALM covers {share} of the distance from the GAM to the teacher{beyond}."
-
-
-@dataclass(frozen=True)
 class Card:
     target: str
     task: str
@@ -77,6 +51,11 @@ class Card:
     uncertainty: str
     features: tuple[Listing, ...]  # most important first
     errors: ErrorComparison | None
+    latest: LatestRows | None
+    leaks: tuple[Leak, ...]
+    release: str | None
+    options: dict[str, str]
+    fingerprint: str | None
 
     def to_dict(self) -> dict[str, Any]:
         fields = asdict(self, dict_factory=_without_paths)
@@ -106,27 +85,12 @@ def card(model: ModelSpec, comparison: Comparison | None = None) -> Card:
         uncertainty=_uncertainty(model),
         features=listings,
         errors=compare_errors(model, comparison),
+        latest=latest_rows(model),
+        leaks=model.training.leaks,
+        release=model.training.release,
+        options=dict(model.training.options),
+        fingerprint=model.training.fingerprint,
     )
-
-
-def compare_errors(
-    model: ModelSpec, comparison: Comparison | None = None
-) -> ErrorComparison | None:
-    errors = comparison or model.training.out_of_fold
-    if errors is None:
-        return None
-    scale = error_scale(model, errors.metric)
-    gam, teacher = (None if each is None else each * scale for each in (errors.gam, errors.teacher))
-    calm, covered = errors.calm * scale, None
-    if gam is not None and teacher is not None and teacher < gam:
-        covered = (gam - calm) / (gam - teacher)
-    return ErrorComparison(errors.metric, comparison is None, gam, calm, teacher, covered)
-
-
-def error_scale(model: ModelSpec, metric: str) -> float:
-    """RMSE is in the target's units and follows its display scale; deviances don't."""
-    in_target_units = metric == METRIC_NAMES["squared_error"]
-    return model.target_display.std if in_target_units else 1.0
 
 
 def _uncertainty(model: ModelSpec) -> str:

@@ -8,21 +8,24 @@ from typing import Any
 from calmport.formatting import (
     aligned,
     columns,
+    confidence,
     counted,
     decimals_for,
     figure,
     fixed,
     level_text,
     listed,
+    percent,
     visible,
 )
 from calmport.scoring.ledger import LedgerValues
 from calmport.scoring.predictor import Predictor
 from calmport.spec.training import Comparison
 from calmport.views.effects import without_effect
+from calmport.views.errors import CONTENDERS, ErrorComparison, LatestRows, leak_text
 from calmport.views.prediction import Breakdown, breakdown, check_max_features, explain, factor_text
 from calmport.views.rule_text import brief_rule
-from calmport.views.summary import Card, ErrorComparison, Listing, card
+from calmport.views.summary import Card, Listing, card
 
 # In characters, so that a line fits a wide terminal.
 NAME_WIDTH = 40
@@ -47,7 +50,9 @@ def model_card(
     view = card(model, comparison)
     blocks = [
         [f"CALM of {visible(view.target)}: {view.task}", *_facts(model, view)],
+        list(map(leak_text, view.leaks)),
         _errors(view.errors) if view.errors else [],
+        _latest(view.latest) if view.latest else [],
         _importances(model, view, max_features),
         _no_effect(model),
         _partitions(model, view.features),
@@ -76,33 +81,46 @@ def _facts(model: Predictor, view: Card) -> list[str]:
         counted(view.partitions, "partition"),
         counted(view.conditional_interactions, "conditional interaction"),
     ]
-    score = "prediction" if model.output.predicts_score else view.unit
-    baseline = f"{figure(view.baseline)} (the average {score})"
+    baseline = f"{figure(view.baseline)} ({model.output.baseline_meaning(view.target)})"
     if view.base_rate is not None:
         baseline += f", a base rate of {figure(view.base_rate)}"
+    uncertainty, latest = view.uncertainty, view.latest
+    if latest and latest.falls_short:
+        uncertainty += f"; only {percent(latest.coverage or 0.0)} held on the latest rows"
+    options = [f"{name}={value}" for name, value in view.options.items()]
+    if view.release is not None:
+        options.append(f"{'else ' if options else ''}the defaults of calmport {view.release}")
     facts = [
         ("trained on", counted(view.rows, "row")),
+        ("fingerprint", view.fingerprint or ""),
         ("size", ", ".join(size)),
         ("baseline", baseline),
-        ("uncertainty", view.uncertainty),
+        ("uncertainty", uncertainty),
         ("method", visible(view.method)),
+        ("options", visible(", ".join(options))),
     ]
     return aligned([fact for fact in facts if fact[1]], "<<", indent="  ")
 
 
 def _errors(errors: ErrorComparison) -> list[str]:
-    models = [
-        ("GAM", errors.gam, "one curve per feature"),
-        ("CALM", errors.calm, "this model"),
-        ("teacher", errors.teacher, "the black box"),
-    ]
-    known = [(name, error, note) for name, error, note in models if error is not None]
-    decimals = decimals_for(error for _, error, _ in known)
-    rows = [(name, fixed(error, decimals), note) for name, error, note in known]
     where = "out of fold" if errors.out_of_fold else "on the data given"
     heading = f"Where it stands: {visible(errors.metric)} {where} (lower is better)"
+    decimals = decimals_for([errors.calm])
+    rows = [
+        (CONTENDERS[key][0], fixed(error, decimals), CONTENDERS[key][1])
+        for key, error in errors.known.items()
+    ]
     verdict = [f"  {errors.verdict}"] if errors.verdict else []
     return [heading, *aligned(rows, "<><", indent="  "), *verdict]
+
+
+def _latest(latest: LatestRows) -> list[str]:
+    rows = [(visible(latest.errors.metric), str(latest.errors))]
+    if latest.coverage is not None and latest.alpha is not None:
+        against = "below" if latest.falls_short else "for"
+        aim = f"{against} the target of {confidence(latest.alpha)}"
+        rows.append(("coverage", f"{percent(latest.coverage)}, {aim}"))
+    return [latest.heading, *aligned(rows, "<<", indent="  ")]
 
 
 def _importances(model: Predictor, view: Card, max_features: int) -> list[str]:

@@ -6,10 +6,9 @@ from calmport.formatting import (
     fixed,
     level_text,
     reading,
-    rounded_reading,
 )
 from calmport.spec.features import Feature
-from calmport.spec.inputs import Display, shown
+from calmport.spec.inputs import Display, shown, shown_text
 from calmport.spec.model import ModelSpec
 from calmport.spec.values import Level
 
@@ -17,10 +16,7 @@ _PERCENT = Display(mean=0.0, std=100.0)
 
 
 def number_text(feature: Feature, value: float) -> str:
-    """A numeric feature's value, which a display scale leaves with no short exact form."""
-    if feature.display is None:
-        return reading(value)
-    return rounded_reading(shown(value, feature.display))
+    return shown_text(value, feature.display)
 
 
 def cell_text(value: Level | None, feature: Feature | None = None) -> str:

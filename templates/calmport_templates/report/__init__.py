@@ -9,12 +9,12 @@ from math import inf
 from typing import TYPE_CHECKING, Any
 
 from calmport import InputError, Model, __version__, audit, formatting, views
+from calmport.analysis.metrics import error_scale
 from calmport.analysis.monotonicity import FeatureAudit
 from calmport.errors import require_extra
 from calmport.views import reliability, units
 from calmport.views.prediction import factor_text
 from calmport.views.rule_text import plain_rule
-from calmport.views.summary import error_scale
 from calmport_templates.charts.curves import flat_span
 from calmport_templates.charts.theme import THEMES
 from calmport_templates.exporting import generate
@@ -59,7 +59,7 @@ def render_report(model: Model, X: Any = None, y: Any = None) -> str:
         model_file=_packed(model.to_json().encode()),
         lookup_file=_packed(lookup_table(model).encode("utf-8-sig")),  # Excel needs the mark
         plain_rule=partial(plain_rule, model),
-        error_scale=partial(error_scale, model),
+        error_scale=partial(error_scale, display=model.target_display),
         display=model.target_display,
     )
 

@@ -1,18 +1,23 @@
 """evaluate against scikit-learn's metrics, scipy's interval and pandas' grouping."""
 
 import json
+import re
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.optimize import minimize_scalar
 from scipy.stats import binomtest
 from sklearn import metrics
 
 import calmport
 from calmport.analysis.metrics import wilson_interval
 from calmport.spec.classification import TwoClasses
-from tests.random_models import random_model, random_rows
+from calmport.spec.regression import Rate
+from calmport.views.reliability import predicted_against_actual
+from tests.random_models import plain_feature, random_model, random_rows
+from tests.shop import ROW, scaled_shop, single
 
 pytestmark = pytest.mark.filterwarnings("ignore::calmport.UnfamiliarValueWarning")
 
@@ -160,3 +165,68 @@ def test_bad_input(link, arguments, message):
     model = random_model(1, link)
     with pytest.raises(calmport.InputError, match=message):
         calmport.evaluate(model, labelled(model), **{"y": "y"} | arguments)
+
+
+def policies(rows=20_000):
+    """Claims whose rate is 1 or 3, on exposures from 1 to 100 that have nothing to do with it."""
+    rng = np.random.default_rng(0)
+    model = single(plain_feature("x", span=(0.0, 1.0)), [0.5], [0, np.log(3), 0], [5, 5, 0])
+    training = replace(model.training, objective="poisson")
+    model = replace(model, output=Rate.per("years"), training=training)
+    frame = pd.DataFrame({"x": rng.random(rows), "years": 100 ** rng.random(rows)})
+    return model, frame.assign(y=rng.poisson(model.predict(frame)))
+
+
+def test_with_an_exposure_fifths_go_by_the_rate():
+    model, frame = policies()
+    result = calmport.evaluate(model, frame, "y")
+    low, high = result.by_fifth
+    assert (low.predicted_rate, high.predicted_rate) == pytest.approx((1, 3))
+    assert high.actual_rate / low.actual_rate == pytest.approx(3, rel=0.02)
+    assert low.exposure == pytest.approx(frame.years[frame.x < 0.5].sum())
+    assert "per unit of years" in str(result)
+    assert re.search(r"By fifth of the predicted rate\n +1 .* 1\.000\n +3 .* 3\.000\n", str(result))
+    buckets = predicted_against_actual(model, frame, frame.y)
+    assert [each.predicted for each in buckets] == pytest.approx([1, 3])
+    assert all(each.spread[0] < each.predicted < 1.03 * each.spread[1] for each in buckets)
+
+
+@pytest.mark.parametrize(
+    ("objective", "power"), [("squared_error", 0), ("poisson", 1), ("tweedie", 1.4), ("gamma", 2)]
+)
+def test_the_constant_is_the_best_single_rate(objective, power):
+    model, frame = policies(300)
+    training = replace(model.training, objective=objective, variance_power=power)
+    y, weights = frame.y + 0.5, frame.x
+
+    def deviance(rate):
+        means = rate * frame.years
+        return metrics.mean_tweedie_deviance(y, means, power=power, sample_weight=weights)
+
+    least = minimize_scalar(deviance, bounds=(0.1, 10)).fun
+    result = calmport.evaluate(replace(model, training=training), frame, y, weights=weights)
+    assert result.overall.constant_error == pytest.approx(least if power else least**0.5)
+
+
+def test_accuracy_stands_beside_that_of_the_commoner_class():
+    model = random_model(2, "logit")
+    frame = labelled(model)
+    y = np.array(model.classes).take(np.arange(N) % 20 == 0)
+    result = calmport.evaluate(model, frame, y)
+    expected = metrics.log_loss(np.arange(N) % 20 == 0, np.full(N, 0.05))
+    assert result.overall.constant_error == pytest.approx(expected)
+    assert "Always naming the commoner class has an accuracy of 95.0%" in str(result)
+
+
+def test_the_figures_do_not_depend_on_where_the_positive_class_stands():
+    model = random_model(2, "logit", residuals=40)
+    frame = labelled(model)
+    turned = replace(model, output=TwoClasses(model.classes[::-1], positive_first=True))
+    first, second = (calmport.evaluate(each, frame, "y") for each in (model, turned))
+    assert second == replace(first, by_class=first.by_class[::-1])
+
+
+def test_the_text_is_in_display_units():
+    frame = pd.DataFrame([ROW] * 2).assign(y=[74.0, 84.0])  # predicted 77
+    line = str(calmport.evaluate(scaled_shop(), frame, "y")).splitlines()[3]
+    assert line.split()[3:7] == ["53.85", "50.00", "795.0", "775.0"]

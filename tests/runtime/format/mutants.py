@@ -10,7 +10,7 @@ import calmport
 from calmport.format.hashing import content_hash
 from calmport.format.migration import migrate
 from calmport.spec.inputs import Display
-from calmport.spec.training import Chain, Comparison, Decision, Training
+from calmport.spec.training import Chain, Comparison, Decision, LatestCheck, Leak, Training
 from tests.random_models import SlowScorer, random_model, random_rows, with_errors, with_input
 
 VALUES = [None, True, False, 0, -0.0, 1, -1, 2, 0.5, 1.5, 499.0, 5e-324, 1e100, -1e100, 1e101]
@@ -51,7 +51,12 @@ def with_every_record(model):
         Display(3.0, 4.0),
         (("f0", "increasing"),),
         chain,
-        Comparison("Tweedie deviance", 1.0, 2.0, 0.5),
+        Comparison("Tweedie deviance", 1.0, 2.0, 0.5, 3.0, 0.75),
+        LatestCheck("day", 20, Comparison("Tweedie deviance", 1.5, constant=4.0), 0.1, 0.6),
+        (Leak("f0", "equals it"),),
+        "0.2.0",
+        (("alpha", "0.1"),),
+        "0123456789abcdef" * 4,
     )
     return with_errors(replace(model, features=features, training=training))
 

@@ -67,6 +67,8 @@ def test_the_identity_does_not_depend_on_the_writer():
         (PLAIN, "features/1/had_missing", 0, "features[1].had_missing: must be true or false"),
         (PLAIN, "features/0/whole", True, "features[0]: has a field that does not belong"),
         (PLAIN, "model/terms/0/regions/errors", {}, "model.terms[0].regions: has a field that"),
+        (PLAIN, "training/release", "0.2.0", "training: has a field that does not belong"),
+        (PLAIN, "training/out_of_fold/booster", 1, "training.out_of_fold: has a field that"),
         (PLAIN, "model/baseline", "1", "model.baseline: must be a finite number"),
         (CLASSIFIER, "classes", REMOVE, "the file: lacks the field 'classes'"),
         (CLASSIFIER, "classes", ["a", 1], "classes[1]: must be text"),

@@ -16,7 +16,7 @@ from calmport.spec.training import Decision
 from calmport_templates import generate, render_report
 from calmport_templates.report.lookup import lookup_table
 from tests.random_models import HOSTILE, plain_feature, random_model, random_rows, with_errors
-from tests.shop import ROW, banded_shop, hotel, scaled_shop, shop, single
+from tests.shop import ROW, banded_shop, checked_shop, constant, hotel, scaled_shop, shop, single
 
 
 def words_of(page, section):
@@ -56,7 +56,7 @@ def test_data_adds_coverage_by_fifth_but_none_of_its_rows():
     check = words_of(page, "check")
     for group in (evaluation.overall, *evaluation.by_fifth):
         assert re.search(
-            rf"{group.rows} {group.error:.2f}\d* 36.00 (▼ )?{group.coverage:.1%}", check
+            rf"{group.rows} {group.error:.2f}\d* [\d.]+ 36.00 (▼ )?{group.coverage:.1%}", check
         )
     assert "Predicted against actual" in check
     numbers = set(re.findall(r"\d+\.\d{4}", page))
@@ -168,3 +168,25 @@ def test_a_model_without_rules_claims_nothing_for_them():
     page = render_report(replace(model, training=replace(training, chain=rejected)))
     assert "None was kept" in page
     assert "Its rules win" not in words_of(page, "summary")
+
+
+def test_the_summary_has_the_yardsticks_the_latest_rows_and_the_leaks():
+    page = render_report(checked_shop())
+    summary = words_of(page, "summary")
+    for words in [
+        "Likely leak of the target: temp divides it into bands",
+        "held out in turn; a constant has 40.00, and a black box 4.000",
+        "30.00 RMSE, on the last 200 rows by sold_on",
+        "on the latest rows they held it only 61.0% of the time",
+    ]:
+        assert words in summary
+    assert "cv=2" in words_of(page, "files")
+    assert "&lt;b&gt;" in page
+    assert "0f" * 32 in words_of(page, "files")
+
+
+def test_the_summary_gives_no_share_classed_correctly():
+    model = constant("logit")
+    summary = words_of(render_report(model, {"x": [1] * 20}, ["yes"] * 19 + ["no"]), "summary")
+    assert "a constant has 0.1985" in summary
+    assert "95.0%" not in summary
