@@ -92,7 +92,8 @@ def run(folder):
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
         model = scratch / "model.json"
-        calmport("train", source, "--target", bike.columns[-1], "-o", model)
+        choices = ["--target", bike.columns[-1], "--objective", "squared_error"]  # as in `runtime`
+        calmport("train", source, *choices, "-o", model)
         million = repeated(bike, 10**6)
         cases = [
             *((million[:size], f"{size}.csv", ()) for size in (1, 100, 10_000)),

@@ -26,10 +26,9 @@ class EstimatorOptions:
     positive: str | None
     objective: str | None
     variance_power: float | None
-    increasing: tuple[str, ...]
-    decreasing: tuple[str, ...]
     max_interactions: int
     max_depth: int
+    max_steps: int | None
     reference: bool
     alpha: float | None
     folds: int | None
@@ -52,8 +51,14 @@ class EstimatorOptions:
             )
         if self.variance_power is not None and self.objective != "tweedie":
             raise InputError("--variance-power needs --objective tweedie")
-        if exposed and self.objective in (None, "squared_error"):
-            raise InputError("--exposure needs --objective poisson, gamma or tweedie")
+        if exposed and self.objective == "squared_error":
+            raise InputError("--exposure needs --objective auto, poisson, gamma or tweedie")
+        if exposed and self.task == "classification":
+            raise InputError("--exposure is for regression, but this is classification; see --task")
+
+    def regression_objective(self, exposed: bool) -> str:
+        """The published method has squared error, which cannot take an exposure."""
+        return self.objective or ("squared_error" if self.reference and not exposed else "auto")
 
     def given(self, names: list[str]) -> list[str]:
         return [f"--{n.replace('_', '-')}" for n in names if getattr(self, n) not in (None, False)]
@@ -63,19 +68,19 @@ class EstimatorOptions:
         if unused := self.given(_ONLY_FOR[other]):
             raise InputError(f"{unused[0]} is for {other}, but this is {task}; see --task")
 
-    def estimator(self, task: str, verbose: bool, **columns: Any) -> BaseEstimator:
-        """`columns` are the CALM's parameters that name columns or classes."""
+    def estimator(self, task: str, verbose: bool, **settled: Any) -> BaseEstimator:
+        """`settled` are the CALM's parameters that depend on the table."""
         import calmport_trainer as trainer
 
         classify = task == "classification"
         kind: Any = trainer.CALMClassifier if classify else trainer.CALMRegressor
-        loss = {"objective": self.objective, "variance_power": self.variance_power}
+        optional = {"variance_power": self.variance_power, "max_steps": self.max_steps} | settled
         calm = (kind.reference if self.reference else kind)(
             max_conditional_interactions=self.max_interactions,
             max_partition_depth=self.max_depth,
             random_state=self.seed,
             verbose=int(verbose and self.no_calibration),
-            **{name: value for name, value in (loss | columns).items() if value is not None},
+            **{name: value for name, value in optional.items() if value is not None},
         )
         if self.no_calibration:
             return calm

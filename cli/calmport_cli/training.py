@@ -13,6 +13,7 @@ from calmport.arrays import Bools, Floats
 from calmport.errors import quoted
 from calmport.formatting import aligned, confidence, counted, figure, percent, visible
 from calmport_cli.estimator_options import EstimatorOptions
+from calmport_cli.feature_options import FeatureOptions
 from calmport_cli.messages import note
 from calmport_cli.tables.cells import MAYBE_MISSING, Column, spell
 from calmport_cli.tables.dates import read_times
@@ -24,18 +25,26 @@ _LONGEST_NAME = 80
 
 
 class Run:
-    def __init__(self, reader: TrainingReader, options: EstimatorOptions) -> None:
+    def __init__(
+        self, reader: TrainingReader, options: EstimatorOptions, features: FeatureOptions
+    ) -> None:
         # The reader is not kept, so that the file's text is freed before the fit.
         self.source, self.numbers, self.options = reader.table.source, reader.table.numbers, options
         self.table = reader.read()
         self.task = self._task()
         options.refuse_options_of_other_task(self.task)
         self.y = self._labels() if self.task == "classification" else self.table.y
-        self.settings = {
-            "monotone": self._monotone(reader) or None,
+        self.settings: dict[str, Any] = features.parameters(reader, self.table) | {
             "exposure": self.table.exposure,
             "positive": self._positive(),
         }
+        if len(pairs := self.settings.get("interactions", [])) > options.max_interactions:
+            raise InputError(
+                f"--interaction names {counted(len(pairs), 'pair')}, but --max-interactions is "
+                f"{options.max_interactions}"
+            )
+        if self.task == "regression":
+            self.settings["objective"] = options.regression_objective(bool(self.table.exposure))
 
     def describe_table(self) -> None:
         table = self.table
@@ -59,6 +68,22 @@ class Run:
         estimator = self.options.estimator(self.task, sys.stderr.isatty(), **self.settings)
         given = {name: values[rows] for name, values in extras.items() if values is not None}
         return estimator.fit(table.X.loc[rows], self.y.loc[rows], **given)
+
+    def settle_objective(self, model: Model) -> None:
+        """Say what "auto" chose, and keep to it, so that a later fit's error has the same unit."""
+        if self.settings.get("objective") != "auto":
+            return
+        chosen = self.settings["objective"] = model.training.objective
+        if self.table.exposure:
+            why = "there is an exposure"
+        elif self.y.min() < 0:
+            why = "the target has negative values"
+        elif model.link == "log":
+            why = "it predicted held-out rows better than squared_error"
+        else:
+            why = "a log link predicted held-out rows no better"
+        link = ", with a log link" if model.link == "log" else ""
+        note(f"Objective: {chosen}{link}, since {why}. --objective sets another.")
 
     def check_latest_fifth(self, day_first: bool | None) -> str | None:
         """Shuffled folds flatter a forecast, so measure the latest rows from a fit on the rest."""
@@ -94,7 +119,10 @@ class Run:
         if len(values) == 1:
             raise InputError(f"the target {y.name!r} is always {y.tolist()[0]!r}; it needs to vary")
         binary = len(values) == 2 and not options.objective
-        task = options.task or ("regression" if numeric and not binary else "classification")
+        guess = (
+            "regression" if self.table.exposure or (numeric and not binary) else "classification"
+        )
+        task = options.task or guess
         if task == "classification" and len(values) > 2:
             raise InputError(
                 f"a classifier takes exactly two classes, but {y.name!r} has {len(values):,}: "
@@ -122,17 +150,6 @@ class Run:
                 if normal(typed) in (normal(str(spell(label))), f"{label}.0"):
                     return label
         raise InputError(f"--positive is {typed!r}, but the classes are {quoted(classes)}")
-
-    def _monotone(self, reader: TrainingReader) -> dict[str, str]:
-        directions: dict[str, str] = {}
-        for direction in ("increasing", "decreasing"):
-            for name in reader.names(getattr(self.options, direction)):
-                if name not in self.table.X or name == self.table.exposure:
-                    why = self.table.left_out.get(name, "it is the target")
-                    raise InputError(f"--{direction} names {name!r}, which is no feature: {why}")
-                if directions.setdefault(name, direction) != direction:
-                    raise InputError(f"{name!r} cannot be both increasing and decreasing")
-        return directions
 
 
 def describe_fit(estimator: Any, model: Model) -> None:
@@ -173,6 +190,8 @@ def _describe(values: pd.Series) -> str:
     if isinstance(values.dtype, pd.CategoricalDtype):
         levels = values.cat.categories.tolist()
         text = f"categorical, {counted(len(levels), 'level')}"
+        if values.cat.ordered and levels:
+            text += f" in order from {spell(levels[0])!r:.40} to {spell(levels[-1])!r:.40}"
         if doubtful := [each for each in levels if str(each).lower() in MAYBE_MISSING]:
             text += f", among them {quoted(doubtful)} (see --missing)"
     else:

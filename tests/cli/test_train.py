@@ -39,7 +39,7 @@ def test_gives_the_model_that_python_gives_and_says_what_it_did():
     messy = frame.assign(row=range(len(frame)))
     messy.loc[len(frame)] = [1.0, 1.0, "only here", None, len(frame)]
     model, printed = train(messy, "--folds", 3, "--alpha", 0.2, "--report", "report.html")
-    expected = CVPlusRegressor(CALMRegressor(), alpha=0.2, cv=3, random_state=42)
+    expected = CVPlusRegressor(CALMRegressor(objective="auto"), alpha=0.2, cv=3, random_state=42)
     expected.fit(frame.drop(columns="y"), frame.y)
     assert model.content_hash == expected.to_model().content_hash
     assert model.content_hash in Path("report.html").read_text(encoding="utf-8")
@@ -49,8 +49,9 @@ def test_gives_the_model_that_python_gives_and_says_what_it_did():
         r"kind +categorical, 3 levels, among them 'NA'",
         r"row +it counts the rows",
         r"Task: regression",
+        r"Objective: squared_error, since the target has negative values",
         rf"Out-of-fold RMSE: {model.training.out_of_fold.calm:.4g}",
-        rf"Typical width of a 80% interval: {expected.typical_width_:.4g}\.\n$",
+        rf"Typical width of a 80% interval: {expected.typical_width_:.4g}0*\.\n$",
     ]:
         assert re.search(pattern, printed)
 
@@ -97,6 +98,29 @@ def test_two_values_give_a_classifier(labels, options, classes):
 def test_task_overrides_the_guess():
     frame = table()
     assert train(frame.assign(y=(frame.y > 0) * 1), BARE, "--task", "regression")[0].classes is None
+
+
+def test_the_objective_follows_how_the_effects_combine():
+    frame = table(600)
+    noise = np.random.default_rng(1).normal(0, 0.2, len(frame))
+    added, printed = train(frame.assign(y=7 + 2 * frame.x + frame.z + noise), BARE)
+    assert added.link == "identity"
+    assert "Objective: squared_error, since a log link predicted" in printed
+    frame["y"] = np.exp(2 + 0.8 * frame.x + 0.6 * frame.z) + noise**2
+    frame["day"] = pd.date_range("2024-01-01", periods=len(frame))
+    multiplied, printed = train(frame, BARE)
+    assert multiplied.link == "log"
+    assert "Objective: poisson, with a log link, since it predicted" in printed
+    assert "fit on the rest: Poisson deviance" in printed
+    asked, printed = train(frame, BARE, "--objective", "squared_error")
+    assert (asked.link, "Objective" in printed) == ("identity", False)
+
+
+def test_an_exposure_makes_counts_of_0_and_1_a_rate():
+    frame = table().assign(years=[0.5, 1.0] * 75)
+    model, printed = train(frame.assign(y=(frame.y > 3) * 1), BARE, "--exposure", "years")
+    assert (model.training.objective, model.exposure) == ("poisson", "years")
+    assert "since there is an exposure" in printed
 
 
 def test_pricing_options_reach_the_model():
@@ -173,13 +197,15 @@ def test_odd_tables_give_a_sound_model(name):
         ({"y": ["a", "b"] * 75}, ["--adaptive"], "--adaptive is for regression"),
         ({}, ["--pooled"], "--pooled is for classification"),
         ({}, ["--objective", "gamma"], "gamma"),
-        ({}, ["--exposure", "z"], "--exposure needs --objective"),
+        ({}, ["--exposure", "z", "--objective", "squared_error"], "--exposure needs --objective"),
+        ({}, ["--exposure", "z", "--task", "classification"], "--exposure is for regression"),
+        ({"y": ["a", "b"] * 75, "z": 1}, ["--exposure", "z"], "regression needs numbers"),
         ({}, ["--variance-power", 1.2], "needs --objective tweedie"),
         ({}, [BARE, "--alpha", 0.2], "--alpha has no effect"),
         ({}, ["--jackknife", "--folds", 3], "takes no --folds"),
         ({}, ["--increasing", "x", "--decreasing", "x"], "both increasing and decreasing"),
         ({}, ["--increasing", "x", "--drop", "x"], "which is no feature"),
-        ({}, ["--increasing", "kind"], "'kind'"),
+        ({}, ["--increasing", "kind"], "'kind', whose levels have no order; give one with --order"),
         ({}, ["--folds", 200], "200"),
         ({}, ["--group", "kind"], "group"),
         ({}, ["-o", "t.csv"], "is also an input"),

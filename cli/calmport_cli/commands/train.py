@@ -1,5 +1,5 @@
 import os
-from dataclasses import fields
+from inspect import signature
 from typing import Any
 
 import click
@@ -10,8 +10,18 @@ from calmport.errors import require_extra
 from calmport.spec.limits import MAX_FOLDS, MAX_RULE_DEPTH
 from calmport_cli import options
 from calmport_cli.estimator_options import DEFAULT_ALPHA, DEFAULT_FOLDS, EstimatorOptions
+from calmport_cli.feature_options import FeatureOptions, parse_cuts, parse_detail
 from calmport_cli.messages import note
 from calmport_cli.tables import Layout
+
+
+def _check_orders(
+    ctx: click.Context, param: click.Parameter, values: tuple[str, ...]
+) -> tuple[str, ...]:
+    for value in values:
+        if "=" not in value[1:-1]:
+            raise click.BadParameter(f"give a column and its levels, as in size=S,M; not {value!r}")
+    return values
 
 
 @click.command(short_help="Fit a model to a table.", context_settings={"show_default": True})
@@ -23,6 +33,13 @@ from calmport_cli.tables import Layout
 @options.columns_option("--drop", "Leave these columns out.")
 @options.columns_option("--categorical", "Use these columns, as levels.")
 @options.columns_option("--numeric", "Use these columns, as numbers.")
+@click.option(
+    "--order",
+    multiple=True,
+    callback=_check_orders,
+    metavar="COL=LEVEL,...",
+    help="Use this column, as levels that run in this order from the lowest.",
+)
 @click.option(
     "--level-case",
     type=click.Choice(["merge", "keep"]),
@@ -41,8 +58,9 @@ from calmport_cli.tables import Layout
 )
 @click.option(
     "--objective",
-    type=click.Choice(["squared_error", "poisson", "gamma", "tweedie"]),
-    help="The loss; all but squared_error use a log link.",
+    type=click.Choice(["auto", "squared_error", "poisson", "gamma", "tweedie"]),
+    help="The loss; poisson, gamma and tweedie use a log link. auto takes squared_error or "
+    "poisson, whichever predicts held-out rows better.  [default: auto]",
 )
 @click.option(
     "--variance-power",
@@ -52,6 +70,29 @@ from calmport_cli.tables import Layout
 @click.option("--exposure", metavar="COL", help="What multiplies the rate, here and in scoring.")
 @options.columns_option("--increasing", "The prediction never falls as these grow.")
 @options.columns_option("--decreasing", "The prediction never rises as these grow.")
+@click.option(
+    "--detail",
+    multiple=True,
+    callback=parse_detail,
+    metavar="[COL,...=]auto|smooth|fine",
+    help="How closely curves follow the rows, for all features or for some.  [default: auto]",
+)
+@click.option(
+    "--cuts",
+    multiple=True,
+    callback=parse_cuts,
+    metavar="COL=NUMBER,...",
+    help="This feature's curve steps at these values and no others.",
+)
+@click.option(
+    "--max-steps", type=click.IntRange(min=2), help="The most steps in a curve, as on a scorecard."
+)
+@click.option(
+    "--interaction",
+    multiple=True,
+    metavar="COL,COL",
+    help="The first feature's curve must have rules on the second.",
+)
 @click.option(
     "--max-interactions",
     type=click.IntRange(min=0),
@@ -109,20 +150,20 @@ def command(
     DATA is a CSV, TSV, Parquet, JSON Lines or Excel file, or - for standard input. The same
     data and options give the same model file.
     """
-    chosen = EstimatorOptions(
-        **{field.name: choices.pop(field.name) for field in fields(EstimatorOptions)}
-    )
+    chosen, features = _take(EstimatorOptions, choices), _take(FeatureOptions, choices)
     chosen.check(grouped=bool(choices["group"]), exposed=bool(choices["exposure"]))
+    features.check(chosen.reference)
     _check_outputs(data_path, output, report)
     require_extra("train", "pandas", "sklearn", "xgboost")
     from calmport_cli.tables.for_training import Roles, TrainingReader
     from calmport_cli.training import Run, describe_fit
 
-    run = Run(TrainingReader(data_path, layout, Roles(**choices)), chosen)
+    run = Run(TrainingReader(data_path, layout, Roles(**choices)), chosen, features)
     run.describe_table()
     note("Training...")
     estimator = run.fit()
     model = estimator.to_model()
+    run.settle_objective(model)
     latest = None if no_date_check else run.check_latest_fifth(day_first)
     if report:
         from calmport_templates.report import render_report
@@ -133,6 +174,11 @@ def command(
     describe_fit(estimator, model)
     if latest:
         note(latest)
+
+
+def _take[T](kind: type[T], choices: dict[str, Any]) -> T:
+    """Move a dataclass's own fields out of `choices`."""
+    return kind(**{name: choices.pop(name) for name in signature(kind).parameters})
 
 
 def _check_outputs(data_path: str, output: str, report: str | None) -> None:

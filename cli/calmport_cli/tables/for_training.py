@@ -13,7 +13,8 @@ from calmport.spec.limits import MAX_FEATURES
 from calmport_cli.tables import Layout
 from calmport_cli.tables.cells import Column, as_text, flags, present
 from calmport_cli.tables.kinds import Kind, is_identifier, is_numeric_date, kind_of, reason_to_skip
-from calmport_cli.tables.levels import merge_spellings, read_levels
+from calmport_cli.tables.levels import in_order, merge_spellings, read_levels
+from calmport_cli.tables.names import locate_assigned, locate_pair
 from calmport_cli.tables.numerals import EXACT_WHOLE_NUMBERS, rounding_merges
 from calmport_cli.tables.reading import TableReader
 
@@ -31,6 +32,7 @@ class Roles:
     drop: tuple[str, ...] = ()
     categorical: tuple[str, ...] = ()
     numeric: tuple[str, ...] = ()
+    order: tuple[str, ...] = ()
     level_case: str | None = None
 
 
@@ -63,13 +65,20 @@ class TrainingReader:
             raise InputError(
                 f"a model takes up to {MAX_FEATURES:,} features; pick some with --features"
             )
-        self.categorical, self.numeric = map(self.names, (roles.categorical, roles.numeric))
+        self.orders = self._orders()
+        self.categorical = [*self.names(roles.categorical), *self.orders]
+        self.numeric = self.names(roles.numeric)
         self.asked_for = {*self.names(roles.features), *self.categorical, *self.numeric}
         self.dates: list[Column] = []
 
     def names(self, typed: tuple[str, ...]) -> list[str]:
         """The file's spelling of names from the command line."""
         return [column.name for column in self.block.pick(typed).values()]
+
+    def pair(self, typed: str) -> list[str]:
+        """The same for exactly two names."""
+        block = self.block
+        return [block.columns[at].name for at in locate_pair(block.header, typed, block.source)]
 
     def read(self) -> TrainingTable:
         target = self.table.without_missing(self.block.named[self.roles.target])
@@ -128,6 +137,16 @@ class TrainingReader:
             table.groups = groups[labelled]
         table.dates = [self.table.without_missing(named[roles.date])] if roles.date else self.dates
 
+    def _orders(self) -> dict[str, str]:
+        """Each ordered column's levels, as they were typed."""
+        orders: dict[str, str] = {}
+        for typed in self.roles.order:
+            position, levels = locate_assigned(self.block.header, typed, self.block.source)
+            name = self.block.columns[position].name
+            if orders.setdefault(name, levels) != levels:
+                raise InputError(f"--order names {name!r} twice, with different values")
+        return orders
+
     def _special_names(self, *typed: str | None) -> list[str]:
         return [self.block.named[name].name for name in typed if name]
 
@@ -172,6 +191,10 @@ class TrainingReader:
         name, asked_for = column.name, column.name in self.asked_for
         if name in self.numeric:
             return self.table.numbers.read(column)
+        if name in self.orders:
+            if kind is Kind.BOOLEAN:
+                raise InputError(f"{name!r} needs no --order: false comes before true")
+            return in_order(self._categories(column, kind), self.orders[name], name)
         if name in self.categorical and kind is not Kind.BOOLEAN:
             return self._categories(column, kind)
         if kind is Kind.EMPTY:

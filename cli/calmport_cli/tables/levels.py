@@ -1,7 +1,9 @@
-"""A training column's cells as text levels."""
+"""A training column's cells as levels, and their order."""
 
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,7 +11,7 @@ import pyarrow.compute as pc
 
 from calmport import InputError
 from calmport.errors import quoted
-from calmport_cli.tables.cells import MISSING, NO_TEXT, Column, among, as_text
+from calmport_cli.tables.cells import MISSING, NO_TEXT, Column, among, as_text, spell
 from calmport_cli.tables.names import fold
 
 
@@ -39,6 +41,46 @@ def merge_spellings(levels: pd.Categorical, name: str, case: str | None) -> pd.C
     merged = pd.Index(sorted(set(commonest.values())))
     codes = np.append(merged.get_indexer([commonest[each] for each in spellings]), -1)
     return pd.Categorical.from_codes(codes[levels.codes], merged)
+
+
+def in_order(levels: pd.Categorical, typed: str, name: str) -> pd.Categorical:
+    """Ordered as `typed` lists them. It may list levels that no row has, but must omit none."""
+    categories = levels.categories.tolist()
+    find = _level_finder(categories)
+    most_parts = 1 + max((str(level).count(",") for level in categories), default=0)
+    parts, order = typed.split(","), []
+    while parts:
+        # A level may have commas of its own, so the longest run of parts that is one wins.
+        runs = ((n, find(",".join(parts[:n]))) for n in range(most_parts, 0, -1))
+        n_parts, level = next((run for run in runs if run[1] is not None), (1, None))
+        if level in order:
+            raise InputError(f"--order lists the level {_shown([level])} of {name!r} twice")
+        order += [] if level is None else [level]
+        del parts[:n_parts]
+    if omitted := [level for level in categories if level not in order]:
+        raise InputError(f"--order must list every level of {name!r}, but omits {_shown(omitted)}")
+    return levels.reorder_categories(order, ordered=True)
+
+
+def _level_finder(levels: list[Any]) -> Callable[[str], Any]:
+    """Matches numbers by value, and text exactly or, if that names just one level, loosely."""
+    exact = {level: level for level in levels}
+    folds = Counter(fold(level) for level in levels if isinstance(level, str))
+    loose = {fold(level): level for level in levels if folds and folds[fold(level)] == 1}
+
+    def find(text: str) -> Any:
+        if folds:
+            return exact.get(text.strip(), loose.get(fold(text)))
+        try:
+            return exact.get(float(text))
+        except ValueError:
+            return None
+
+    return find
+
+
+def _shown(levels: list[Any]) -> str:
+    return quoted(list(map(spell, levels)))
 
 
 def _look(text: str) -> str:

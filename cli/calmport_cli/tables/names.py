@@ -56,6 +56,32 @@ def locate_typed(header: Sequence[str], typed: Sequence[str], source: str) -> di
     return locate(header, names, source)
 
 
+def locate_pair(header: Sequence[str], typed: str, source: str) -> list[int]:
+    """The two columns of "a,b", either of which may have commas in its own name."""
+    ways = [[a.strip(), b.strip()] for a, b in _splits(typed, ",")]
+    if len(ways) > 1:
+        ways = [way for way in ways if all(candidates(header, way).values())]
+    if len(ways) != 1:
+        problem = (
+            "can be read in several ways" if ways else "is not two columns with a comma between"
+        )
+        raise InputError(f"{typed!r} {problem}; the header of {source} has {quoted(header, 15)}")
+    positions = locate(header, ways[0], source)
+    return [positions[name] for name in ways[0]]
+
+
+def locate_assigned(header: Sequence[str], typed: str, source: str) -> tuple[int, str]:
+    """The column and the text of "a=text". Both may hold "=", so the longest name wins."""
+    ways = _splits(typed, "=")
+    known = (way for way in reversed(ways) if count_named(header, way[:1]))
+    name, text = next(known, ways[0])
+    return locate(header, [name], source)[name], text
+
+
+def _splits(text: str, mark: str) -> list[tuple[str, str]]:
+    return [(text[:at], text[at + 1 :]) for at, each in enumerate(text) if each == mark]
+
+
 def count_named(row: Sequence[str], wanted: Sequence[str]) -> int:
     return sum(map(bool, candidates(row, wanted).values()))
 

@@ -74,7 +74,7 @@ def test_the_identity_does_not_depend_on_the_writer():
         (CLASSIFIER, "classes", ["a", 1], "classes[1]: must be text"),
         (RATE, "exposure", 3, "exposure: must be text"),
     ],
-    ids=lambda value: f"{value!s:.30}",
+    ids=lambda value: "removed" if value is REMOVE else f"{value!s:.30}",
 )
 def test_errors_name_the_stored_path(text, path, value, message):
     with pytest.raises(ModelFileError, match=f"^{re.escape(message)}"):

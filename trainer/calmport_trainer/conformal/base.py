@@ -133,7 +133,7 @@ class CVPlus(ViewsMixin, BaseEstimator):  # type: ignore[misc]
             )
         refuse_prior_knowledge(estimator)
         if isinstance(estimator, CALM):
-            sample = estimator.read_sample(X, y, sample_weight)
+            sample = estimator.with_objective(estimator.read_sample(X, y, sample_weight))
             return CalmRefitter(estimator, sample, threads_per_worker(self.n_jobs))
         return PlainRefitter.read(estimator, X, y, sample_weight, classifier)
 

@@ -7,17 +7,19 @@ import numpy as np
 
 from calmport import InputError, Model
 from calmport.arrays import Floats, Ints
+from calmport.spec.additive import Additive
 from calmport.spec.calibration import Scale
 from calmport_trainer.conformal.folds import deal
 from calmport_trainer.conformal.refitting import CalmRefitter, Refitter
-from calmport_trainer.curves.assembly import fit_additive, without_counts
+from calmport_trainer.curves.assembly import assemble, without_counts
 from calmport_trainer.curves.smooth.fitter import SmoothFitter
+from calmport_trainer.curves.task import CurveTask
 from calmport_trainer.data.losses import Loss
 from calmport_trainer.data.partitions import Partition
 from calmport_trainer.data.sample import Sample
 from calmport_trainer.estimators.calm import CALMRegressor
 
-_FITTER = SmoothFitter(max_bins=128, rounds=3)  # errors are too noisy to show finer detail
+_FITTER = SmoothFitter(max_bins=128, rounds=1)  # errors are too noisy to show finer detail
 _INTERACTIONS = 3  # around a model that has no regions to lend
 _FLOOR = 0.25  # of the mean error; a scale near zero would blow up a row's residual
 _WEIGHT_POWER = 1.5  # 2 would be ideal if the first, rough scale were exact
@@ -42,11 +44,16 @@ def fit_scale(refitter: Refitter, estimator: Any, train: Ints, groups: Ints | No
         estimator = CALMRegressor(max_conditional_interactions=_INTERACTIONS).fit_sample(sample)
     partitions = [estimator.partitions_.get(j, Partition()) for j in range(len(batch.features))]
     floor = _FLOOR * float(sample.y.mean())
-    rough = Model(batch.features, fit_additive(_FITTER, sample, partitions, {}))
+    rough = Model(batch.features, _curves(sample, partitions))
     # Large errors vary the most, and would drown out the rows with small ones.
     weights = np.maximum(rough.predict(sample.batch) / floor, 1) ** -_WEIGHT_POWER
-    model = fit_additive(_FITTER, replace(sample, weights=weights).informative(), partitions, {})
+    model = _curves(replace(sample, weights=weights).informative(), partitions)
     return Scale(without_counts(model), floor)
+
+
+def _curves(sample: Sample, partitions: list[Partition]) -> Additive:
+    task = CurveTask.of(sample, partitions, _FITTER.max_bins)
+    return assemble(task, _FITTER.fit_curves(task))
 
 
 def _cross_fitted(refitter: Refitter, rows: Ints, groups: Ints) -> Floats:

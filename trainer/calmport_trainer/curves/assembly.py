@@ -1,91 +1,131 @@
-"""Fitted tables to the runtime's model: centred, with neutral scores where no row was seen."""
+"""Fitted tables to the runtime's model: centred, in steps, and neutral where no row was seen."""
 
-from collections.abc import Mapping, Sequence
 from itertools import takewhile
 
 import numpy as np
 
-from calmport.arrays import Floats
+from calmport.arrays import Floats, Ints
 from calmport.errors import InputError
 from calmport.spec.additive import Additive, Curve, Term, map_curves
-from calmport.spec.training import Direction
-from calmport_trainer.curves.task import CurveFitter, CurveTask, nearest_monotone
-from calmport_trainer.data.binning import bin_batch
-from calmport_trainer.data.partitions import Partition
-from calmport_trainer.data.sample import Sample
+from calmport_trainer.curves.steps import best_steps, pooled, visible_steps
+from calmport_trainer.curves.task import Curves, CurveTask, nearest_monotone
+from calmport_trainer.data.partitions import rows_on
 
-_LEVELLING_PASSES = 3  # features may condition on each other
+_NEGLIGIBLE = 1e-9  # of a table's size: what rounding alone would leave
+_ERROR_DIGITS = 3
 
 
-def fit_additive(
-    fitter: CurveFitter,
-    sample: Sample,
-    partitions: Sequence[Partition],
-    monotone: Mapping[int, Direction],
-) -> Additive:
-    rules = [condition for partition in partitions for condition in partition.conditions]
-    task = CurveTask(sample, bin_batch(sample.batch, fitter.max_bins, rules), partitions, monotone)
-    baseline, tables = fitter.fit_curves(task)
+def assemble(task: CurveTask, curves: Curves, max_steps: int | None = None) -> Additive:
+    baseline, tables, *with_errors = curves
     tables = [np.array(table, dtype=np.float64) for table in tables]
-    if [table.shape for table in tables] != task.shapes:
-        raise InputError(f"the curve fitter must return tables of the shapes {task.shapes}")
-    if not (np.isfinite(baseline) and all(np.isfinite(table).all() for table in tables)):
-        raise InputError("the curve fitter returned scores that are not finite")
-    total = task.sample.weights.sum()
-    shares = [task.totals(feature, task.sample.weights) / total for feature in range(len(tables))]
-    for _ in range(_LEVELLING_PASSES):
-        for feature in range(len(tables)):
-            _return_levels(task, feature, tables, shares[feature])
-    terms = []
+    errors = [np.array(each, dtype=np.float64) for each in with_errors[0]] if with_errors else None
+    for given in (tables, tables if errors is None else errors):
+        if [table.shape for table in given] != task.shapes:
+            raise InputError(f"the curve fitter must return tables of the shapes {task.shapes}")
+        if not (np.isfinite(baseline) and all(np.isfinite(table).all() for table in given)):
+            raise InputError("the curve fitter returned scores that are not finite")
+    for feature in range(len(tables)):
+        _return_average_effect(task, feature, tables)
+    weights, terms = task.sample.weights / task.sample.weights.sum(), []
     for feature, table in enumerate(tables):
-        mean, term = _term(task, feature, table, shares[feature])
+        error, shares = None if errors is None else errors[feature], task.totals(feature, weights)
+        _into_steps(task, feature, table, error, shares, max_steps)
+        mean, term = _term(task, feature, table, error, shares)
         baseline += mean
         terms.append(term)
+    if errors is not None and task.sample.loss.link != "logit":
+        # The fit's predictions added up to the observed total, and so shall the stored ones.
+        baseline = task.sample.best_shift(task.scores((0.0, tables)))
     return Additive(float(baseline), tuple(terms))
 
 
-def _return_levels(task: CurveTask, feature: int, tables: list[Floats], shares: Floats) -> None:
-    """Move what depends on the first rule's feature alone into that feature's own curves.
+def _return_average_effect(task: CurveTask, feature: int, tables: list[Floats]) -> None:
+    """Move what the first rule's feature does on average into that feature's own curves.
 
     The fit can put such a step in either place, and no score changes. Left here, it would make
     a ledger credit humidity with what is due to the hour.
     """
-    partition = task.partitions[feature]
+    partition, table, sample = task.partitions[feature], tables[feature], task.sample
     if len(partition) == 1:
         return
     owner = partition.conditions[0].feature
-    bins = task.bins[owner]
-    stems = (
-        tuple(takewhile(lambda step: step[0].feature == owner, leaf)) for leaf in partition.leaves
-    )
-    for stem in dict.fromkeys(stems):
-        regions = partition.under(stem)
-        level = (shares * tables[feature])[regions].sum() / (shares[regions].sum() or 1)
-        inside = [each.sides(bins.cuts, bins.n_bins) == right for each, right in stem]
-        tables[feature][regions] -= level
-        tables[owner][:, np.all(inside, axis=0)] += level
+    bins, slots = task.bins[owner], task.bins[feature].slots
+    stems = {
+        tuple(takewhile(lambda step: step[0].feature == owner, leaf)): 0.0
+        for leaf in partition.leaves
+    }
+    thresholds = {condition.threshold for stem in stems for condition, _ in stem} - {None}
+    if not thresholds <= set(bins.cuts.tolist()):
+        return  # the modeller's cuts have no step there
+    for stem in stems:
+        for region in partition.under(stem):  # as if every row had been sent down this stem
+            inside = rows_on(partition.leaves[region][len(stem) :], sample.batch)
+            stems[stem] += table[region].take(slots) @ (inside * sample.weights) / len(sample)
+    if np.ptp(list(stems.values())) > _NEGLIGIBLE * abs(table).max():
+        for stem, level in stems.items():
+            sides = [each.sides(bins.cuts, bins.n_bins) == right for each, right in stem]
+            table[partition.under(stem)] -= level
+            tables[owner][:, np.all(sides, axis=0)] += level
 
 
-def _term(task: CurveTask, feature: int, table: Floats, shares: Floats) -> tuple[float, Term]:
-    bins, rows = task.bins[feature], task.totals(feature)
+def _into_steps(
+    task: CurveTask,
+    feature: int,
+    table: Floats,
+    errors: Floats | None,
+    shares: Floats,
+    max_steps: int | None,
+) -> None:
+    """Change the table, and widen the errors by what that moves."""
+    bins = task.bins[feature]
     if feature in task.monotone:
-        table = nearest_monotone(table, shares, task.monotone[feature])
-    mean = float((shares * table).sum())
+        table[:] = nearest_monotone(table, shares, bins.n_bins, task.monotone[feature])
+    if bins.given or (bins.feature.is_categorical and max_steps is None):
+        return
+    order = np.arange(bins.n_bins)
+    if not bins.ordered:
+        order = np.argsort(shares.sum(axis=1) @ table[:, order], kind="stable")
+    scores, masses, starts = table[:, order], shares[:, order], np.arange(bins.n_bins)
+    if errors is not None and not bins.feature.is_categorical:
+        starts = visible_steps(scores, errors[:, order])
+    if max_steps is not None:
+        starts = best_steps(scores, masses, starts, max_steps)
+    table[:, order] = pooled(scores, masses, starts)
+    if errors is not None:
+        errors[:, order] = np.hypot(errors[:, order], table[:, order] - scores)
+    if feature in task.monotone:  # means can be out of order in their last bit
+        extreme = np.maximum if task.monotone[feature] == "increasing" else np.minimum
+        table[:, order] = extreme.accumulate(table[:, order], axis=1)
+
+
+def _term(
+    task: CurveTask, feature: int, table: Floats, errors: Floats | None, shares: Floats
+) -> tuple[float, Term]:
+    bins, rows = task.bins[feature], task.totals(feature)
+    met = bins.counts > 0
+    mean = float((shares * table).sum()) if np.ptp(table[:, met]) else float(table[0, met][0])
     table -= mean
+    if bins.ordered:
+        met[: bins.n_bins] = met[: bins.n_bins].any()
     neutral = (shares * table).sum(axis=1) / np.maximum(shares.sum(axis=1), 1e-300)
-    unmet = bins.counts == 0
-    if not bins.feature.is_categorical:
-        unmet[:-1] = unmet[:-1].all()
-    table[:, unmet] = neutral[:, None]
-    importances = (shares * abs(table)).sum(axis=1)
+    table[:, ~met] = neutral[:, None]
+    importances = (shares * abs(table)).sum(axis=1).tolist()
+    starts: Ints = np.arange(bins.n_slots)
     cuts = bins.cuts
-    if not bins.feature.is_categorical:
+    if not (bins.feature.is_categorical or bins.given):
         # A cut at which no region's curve changes is dropped.
         changes = np.diff(table[:, :-1]).any(axis=0)
-        starts = np.flatnonzero(np.concatenate([[True], changes, [True]]))
-        cuts, table, rows = cuts[changes], table[:, starts], np.add.reduceat(rows, starts, axis=1)
-    leaves = [Curve(*each) for each in zip(table, rows, importances.tolist(), strict=True)]
-    return mean, Term(cuts, task.partitions[feature].tree(leaves))
+        cuts, starts = cuts[changes], np.flatnonzero(np.concatenate([[True], changes, [True]]))
+    spreads = [None] * len(table) if errors is None else _step_errors(errors, shares, starts)
+    parts = zip(
+        table[:, starts], np.add.reduceat(rows, starts, 1), importances, spreads, strict=True
+    )
+    return mean, Term(cuts, task.partitions[feature].tree([Curve(*each) for each in parts]))
+
+
+def _step_errors(errors: Floats, shares: Floats, starts: Ints) -> list[Floats]:
+    steps = np.sqrt(pooled(errors**2, shares, starts)[:, starts].clip(0))
+    return [np.array([float(f"{x:.{_ERROR_DIGITS}g}") for x in row]) for row in steps.tolist()]
 
 
 def without_counts(model: Additive) -> Additive:

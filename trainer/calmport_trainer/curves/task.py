@@ -10,12 +10,12 @@ from scipy.optimize import isotonic_regression
 
 from calmport.arrays import Array, Floats, Ints
 from calmport.spec.training import Direction
-from calmport_trainer.data.binning import BinnedFeature
+from calmport_trainer.data.binning import BinnedFeature, bin_batch
 from calmport_trainer.data.partitions import Partition
 from calmport_trainer.data.sample import Sample
 
-# An intercept, and per feature a (regions, slots) table.
-Curves = tuple[float, list[Floats]]
+# An intercept, and per feature a (regions, slots) table; perhaps also their standard errors.
+Curves = tuple[float, list[Floats]] | tuple[float, list[Floats], list[Floats]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +26,20 @@ class CurveTask:
     bins: Sequence[BinnedFeature]
     partitions: Sequence[Partition]
     monotone: Mapping[int, Direction]
+
+    @classmethod
+    def of(
+        cls,
+        sample: Sample,
+        partitions: Sequence[Partition],
+        max_bins: int,
+        monotone: Mapping[int, Direction] | None = None,
+        cuts: Mapping[int, Floats] | None = None,
+    ) -> CurveTask:
+        rules = [condition for partition in partitions for condition in partition.conditions]
+        return cls(
+            sample, bin_batch(sample.batch, max_bins, rules, cuts), partitions, monotone or {}
+        )
 
     @cached_property
     def shapes(self) -> list[tuple[int, int]]:
@@ -46,7 +60,7 @@ class CurveTask:
         return np.bincount(self.cells(feature), values, shape[0] * shape[1]).reshape(shape)
 
     def scores(self, curves: Curves) -> Floats:
-        intercept, tables = curves
+        intercept, tables = curves[:2]
         scores = np.full(len(self.sample), intercept)
         for feature, table in enumerate(tables):
             scores += table.take(self.cells(feature))
@@ -61,10 +75,10 @@ class CurveFitter(Protocol):
     def fit_curves(self, task: CurveTask) -> Curves: ...
 
 
-def nearest_monotone(table: Floats, weights: Floats, direction: Direction) -> Floats:
-    """A numeric feature's table with each region's curve made monotone. Missing has no order."""
+def nearest_monotone(table: Floats, weights: Floats, n_bins: int, direction: Direction) -> Floats:
+    """An ordered feature's table with each region's curve made monotone. Missing has no order."""
     result = table.copy()
-    for curve, masses in zip(result[:, :-1], weights[:, :-1], strict=True):
+    for curve, masses in zip(result[:, :n_bins], weights[:, :n_bins], strict=True):
         masses = masses + 1e-9 * (masses.mean() or 1)
         curve[:] = isotonic_regression(
             curve, weights=masses, increasing=direction == "increasing"

@@ -9,6 +9,7 @@ import numpy as np
 from calmport.arrays import Bools, Ints
 from calmport.spec.additive import Condition, Curve, Node, Path, Split
 from calmport.tables.batch import Batch
+from calmport_trainer.data.binning import BinnedFeature
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,24 @@ class Partition:
         at = self.leaves.index(leaf)
         children = (*leaf, (condition, False)), (*leaf, (condition, True))
         return Partition((*self.leaves[:at], *children, *self.leaves[at + 1 :]))
+
+    def changed(self, old: Path, condition: Condition | None) -> Partition:
+        """With another condition at the split whose right side is `old`, or with no split there."""
+        stem, depth = old[:-1], len(old)
+        leaves = (
+            leaf
+            if leaf[: depth - 1] != stem
+            else stem
+            if condition is None
+            else (*stem, (condition, leaf[depth - 1][1]), *leaf[depth:])
+            for leaf in self.leaves
+        )
+        return Partition(tuple(dict.fromkeys(leaves)))
+
+    @property
+    def splits(self) -> list[Path]:
+        """The path to the right side of every split, parents before their children."""
+        return [node for node in self.nodes if node and node[-1][1]]
 
     def under(self, node: Path) -> list[int]:
         """The numbers of the regions at or below a node."""
@@ -83,6 +102,15 @@ def level_condition(feature: int, sides: Bools) -> Condition:
     return Condition(feature, None, levels, bool(sides[-2]), bool(sides[-1]))
 
 
+def condition_of(feature: int, bins: BinnedFeature, sides: Bools) -> Condition:
+    """From whether each slot goes right. For numbers, those must be all from some bin on."""
+    if bins.feature.is_categorical:
+        return level_condition(feature, sides)
+    thresholds = np.concatenate([[-np.inf], bins.cuts, [np.inf]])
+    first = np.count_nonzero(~sides[:-1])
+    return Condition(feature, float(thresholds[first]), missing_right=bool(sides[-1]))
+
+
 def with_default_sides(condition: Condition, leaf: Path, batch: Batch) -> Condition:
     """Send the values that a leaf's training rows never had to its larger side."""
     inside = rows_on(leaf, batch)
@@ -94,5 +122,6 @@ def with_default_sides(condition: Condition, leaf: Path, batch: Batch) -> Condit
     if levels is None:
         return condition if np.isnan(column).any() else replace(condition, missing_right=larger)
     met = np.bincount(column, minlength=len(levels) + 2) > 0
+    met[:-2] |= batch.features[condition.feature].ordered  # a range stays a range
     sides = condition.sides(np.empty(0), len(levels))
     return level_condition(condition.feature, np.where(met, sides, larger))

@@ -10,6 +10,7 @@ from calmport.arrays import Array, Floats
 from calmport.errors import InputError
 from calmport.spec.features import Feature
 from calmport.spec.inputs import Display
+from calmport.spec.model import output_for
 from calmport.spec.output import Output
 from calmport.spec.regression import Amount
 from calmport.tables.batch import Batch
@@ -32,6 +33,8 @@ class Sample:
     target: TargetColumn = field(default_factory=TargetColumn)
     labels: Floats | None = None  # the true values, when `y` holds a teacher's predictions
     column_names: Sequence[str] = ()  # of X, in its order: the features and any exposure
+    may_multiply: bool = False  # a log link is to be tried too
+    loss_chosen: bool = False  # from between the two
 
     def __len__(self) -> int:
         return len(self.y)
@@ -44,6 +47,16 @@ class Sample:
     @property
     def features(self) -> tuple[Feature, ...]:
         return self.batch.features
+
+    @cached_property
+    def is_weighted(self) -> bool:
+        return bool(np.ptp(self.weights))
+
+    def rivals(self) -> tuple[Sample, Sample]:
+        """These rows under squared error, and under a log link."""
+        adding = replace(self, may_multiply=False, loss_chosen=True)
+        target = replace(self.target, output=output_for("log", None, None))
+        return adding, replace(adding, loss=Loss("poisson"), target=target)
 
     @cached_property
     def offset(self) -> Floats:
@@ -77,9 +90,9 @@ class Sample:
             raise InputError(f"target {name!r} is 0 in all rows to train on, so it has no rate")
         return replace(sample, weights=sample.weights / sample.weights.mean())
 
-    def at_most(self, n_rows: int, seed: int) -> Sample:
+    def at_most(self, n_rows: int | None, seed: int) -> Sample:
         """A random n_rows; or all, if there are no more or those would miss every rare event."""
-        if len(self) <= n_rows:
+        if n_rows is None or len(self) <= n_rows:
             return self
         rows = np.sort(np.random.default_rng(seed).choice(len(self), n_rows, replace=False))
         return self[rows] if np.ptp(self.y[rows]) else self

@@ -14,8 +14,8 @@ from calmport.spec.training import Comparison
 from calmport.tables.batch import Batch
 from calmport_trainer.data.sample import Sample
 from calmport_trainer.data.schema import Schema
-from calmport_trainer.estimators.parameters import plan_fit
-from calmport_trainer.estimators.stages import Stages
+from calmport_trainer.estimators.parameters import FitPlan, plan_fit
+from calmport_trainer.estimators.stages import Stages, one_blas_thread
 from calmport_trainer.estimators.views import FittedPartition, ViewsMixin
 
 # The published method's choice for each parameter whose default differs here.
@@ -55,15 +55,23 @@ class CALM(ViewsMixin, BaseEstimator):  # type: ignore[misc]
         """Check and encode training rows once, so that parts of them can go to `fit_sample`."""
         raise NotImplementedError
 
+    def with_objective(self, sample: Sample) -> Sample:
+        """The rows with the objective that a fit would choose, for all their parts to share."""
+        if not sample.may_multiply:
+            return sample
+        stages = Stages(sample.informative(), self._plan(sample))
+        with one_blas_thread():
+            stages.choose_objective()
+        return next(each for each in sample.rivals() if each.loss == stages.sample.loss)
+
     def fit_sample(self, sample: Sample, n_threads: int | None = None) -> Self:
-        params = self.get_params(deep=False)
-        plan = plan_fit(params, self._untouched(params), sample.features)
-        stages = Stages(sample.informative(), plan, n_threads)
+        stages = Stages(sample.informative(), self._plan(sample), n_threads)
         self.model_ = stages.run(bool(self.verbose))
         self._kept_stages: Stages | None = stages
         names, partitions = self.model_.feature_names, stages.regions.partitions
         self.feature_names_in_ = np.array(sample.column_names or names, dtype=object)
         self.n_features_in_ = len(self.feature_names_in_)
+        self.objective_ = self.model_.training.objective
         self.baseline_ = self.model_.baseline
         self.chain_ = stages.regions.chain
         self.partitions_ = {
@@ -136,6 +144,10 @@ class CALM(ViewsMixin, BaseEstimator):  # type: ignore[misc]
         if self.schema is None and hasattr(self.effect, "feature_types"):
             return Schema(feature_types=self.effect.feature_types)  # its rules must stay valid
         return Schema.of(self.schema)
+
+    def _plan(self, sample: Sample) -> FitPlan:
+        params = self.get_params(deep=False)
+        return plan_fit(params, self._untouched(params), sample.features)
 
     def _untouched(self, params: dict[str, Any]) -> set[str]:
         """The parameters that have their default value."""

@@ -1,7 +1,8 @@
 """The CALM estimators. docs/estimators.md describes every parameter and attribute."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, get_args
+from dataclasses import replace
+from typing import Any, Literal, get_args
 
 import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
@@ -13,6 +14,7 @@ from calmport.spec.links import class_probabilities
 from calmport.spec.model import output_for
 from calmport.spec.training import Objective
 from calmport.spec.values import as_number, is_number
+from calmport_trainer.curves.smooth.shapes import Detail
 from calmport_trainer.data.losses import Loss
 from calmport_trainer.data.sample import Sample, TargetColumn
 from calmport_trainer.data.schema import display_of
@@ -26,6 +28,7 @@ from calmport_trainer.data.table import (
     target_name,
 )
 from calmport_trainer.estimators.base import CALM
+from calmport_trainer.teacher.fitting import is_ready
 
 Features = str | Sequence[str | int]
 Settings = Mapping[str, Any] | None
@@ -37,7 +40,7 @@ class CALMRegressor(RegressorMixin, CALM):  # type: ignore[misc]
     """A baseline plus one curve per feature, the curve chosen by a small rule on other features.
 
     With a poisson, gamma or tweedie `objective` the sum is the log of the prediction, per unit
-    of the column named by `exposure`.
+    of the column named by `exposure`. "auto" chooses between squared error and poisson.
     """
 
     def __init__(
@@ -62,10 +65,14 @@ class CALMRegressor(RegressorMixin, CALM):  # type: ignore[misc]
         partitioner_params: Settings = None,
         curve_fitter_params: Settings = None,
         monotone: Mapping[Any, str] | None = None,
+        detail: Detail | Mapping[Any, Detail] = "auto",
+        interactions: Sequence[tuple[Any, Any]] | None = None,
+        cuts: Mapping[Any, Sequence[float]] | None = None,
+        max_steps: int | None = None,
         schema: Any = None,
         random_state: int | None = 42,
         verbose: int = 0,
-        objective: Objective = "squared_error",
+        objective: Objective | Literal["auto"] = "squared_error",
         variance_power: float = _DEFAULT_VARIANCE_POWER,
         exposure: str | None = None,
     ) -> None:
@@ -88,6 +95,10 @@ class CALMRegressor(RegressorMixin, CALM):  # type: ignore[misc]
         self.partitioner_params = partitioner_params
         self.curve_fitter_params = curve_fitter_params
         self.monotone = monotone
+        self.detail = detail
+        self.interactions = interactions
+        self.cuts = cuts
+        self.max_steps = max_steps
         self.schema = schema
         self.random_state = random_state
         self.verbose = verbose
@@ -105,10 +116,18 @@ class CALMRegressor(RegressorMixin, CALM):  # type: ignore[misc]
         output = output_for(loss.link, None, self.exposure)
         target = TargetColumn(name, output, display_of(schema.scale_y))
         weights = read_weights(sample_weight, len(batch))
-        return Sample(batch, values, weights, loss, target, column_names=column_names(X, schema))
+        sample = Sample(batch, values, weights, loss, target, column_names=column_names(X, schema))
+        return replace(sample, may_multiply=self._may_multiply(sample))
+
+    def _may_multiply(self, sample: Sample) -> bool:
+        """A log link takes no negative target, and a ready teacher or a scale has its own link."""
+        if self.objective != "auto" or self.exposure is not None or sample.target.display:
+            return False
+        ready = is_ready(self.teacher) or not isinstance(self.effect, str | None)
+        return not ready and bool(sample.y.min(initial=0) == 0 < sample.y @ sample.weights)
 
     def _loss(self) -> Loss:
-        objectives = [each for each in get_args(Objective) if each != "log_loss"]
+        objectives = ["auto", *(each for each in get_args(Objective) if each != "log_loss")]
         if self.objective not in objectives:
             raise InputError(f"objective must be one of {objectives}, not {self.objective!r}")
         if self.exposure is not None and self.objective == "squared_error":
@@ -116,6 +135,8 @@ class CALMRegressor(RegressorMixin, CALM):  # type: ignore[misc]
         if self.objective != "tweedie":
             if self.variance_power != _DEFAULT_VARIANCE_POWER:
                 raise InputError("variance_power needs the tweedie objective")
+            if self.objective == "auto":
+                return Loss() if self.exposure is None else Loss("poisson")
             return Loss(self.objective)
         if not (is_number(self.variance_power) and 1 < self.variance_power < 2):
             raise InputError(f"variance_power must be between 1 and 2, not {self.variance_power}")
@@ -156,6 +177,10 @@ class CALMClassifier(ClassifierMixin, CALM):  # type: ignore[misc]
         partitioner_params: Settings = None,
         curve_fitter_params: Settings = None,
         monotone: Mapping[Any, str] | None = None,
+        detail: Detail | Mapping[Any, Detail] = "auto",
+        interactions: Sequence[tuple[Any, Any]] | None = None,
+        cuts: Mapping[Any, Sequence[float]] | None = None,
+        max_steps: int | None = None,
         schema: Any = None,
         random_state: int | None = 42,
         verbose: int = 0,
@@ -180,6 +205,10 @@ class CALMClassifier(ClassifierMixin, CALM):  # type: ignore[misc]
         self.partitioner_params = partitioner_params
         self.curve_fitter_params = curve_fitter_params
         self.monotone = monotone
+        self.detail = detail
+        self.interactions = interactions
+        self.cuts = cuts
+        self.max_steps = max_steps
         self.schema = schema
         self.random_state = random_state
         self.verbose = verbose

@@ -2,21 +2,32 @@
 
 import inspect
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import inf
 from numbers import Integral, Real
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 from sklearn.utils import check_random_state
 
+from calmport.arrays import Floats
 from calmport.errors import InputError
 from calmport.spec.features import Feature
 from calmport.spec.limits import MAX_RULE_DEPTH
 from calmport.spec.training import Direction
 from calmport_trainer.curves.smooth.fitter import SmoothFitter
+from calmport_trainer.curves.smooth.shapes import Detail
 from calmport_trainer.curves.surrogate import SurrogateFitter
 from calmport_trainer.curves.task import CurveFitter
+from calmport_trainer.estimators.constraints import (
+    choose,
+    position,
+    read_cuts,
+    read_detail,
+    read_interactions,
+    read_max_steps,
+    read_monotone,
+)
 from calmport_trainer.regions.effector.search import FINDERS, EffectSearch
 from calmport_trainer.regions.histogram.search import HistogramSearch
 from calmport_trainer.regions.limits import Limits
@@ -45,6 +56,9 @@ class FitPlan:
     fitter: str | CurveFitter
     fitter_params: Params
     monotone: Mapping[int, Direction]
+    detail: Mapping[int, Detail]
+    cuts: Mapping[int, Floats]
+    max_steps: int | None
     seed: int
 
     @property
@@ -70,15 +84,19 @@ def plan_fit(params: Params, untouched: Collection[str], features: Sequence[Feat
     teacher, effect = params["teacher"], params["effect"]
     check_teacher(teacher, params["teacher_params"])
     if isinstance(effect, str):
-        _choose("effect", effect, METHODS)
+        choose("effect", effect, METHODS)
     elif effect is not None:
         _check_fitted_effect(effect, untouched, features)
         teacher = effect.model
-    search, monotone = _search(params, untouched), _monotone(params["monotone"], features)
-    target = _choose("selection_target", params["selection_target"], ("auto", "teacher", "y"))
+    search, monotone = _search(params, untouched), read_monotone(params["monotone"], features)
+    target = choose("selection_target", params["selection_target"], ("auto", "teacher", "y"))
     if target == "auto":
         chose_teacher = "teacher" not in untouched or "teacher_params" not in untouched
         target = "teacher" if chose_teacher or isinstance(search, EffectSearch) else "y"
+    if isinstance(search, EffectSearch) and params["interactions"]:
+        raise InputError("interactions needs the histogram search; effector's finders take none")
+    if params["curve_fitter"] != "smooth":
+        _refuse(["detail"], untouched, "a curve_fitter other than 'smooth'")
     seed = params["random_state"]
     larger = (
         XGB_FOR_EFFECTS if isinstance(teacher, str) and isinstance(search, EffectSearch) else {}
@@ -94,6 +112,9 @@ def plan_fit(params: Params, untouched: Collection[str], features: Sequence[Feat
         fitter=_fitter(params["curve_fitter"], params["curve_fitter_params"] or {}),
         fitter_params=params["curve_fitter_params"] or {},
         monotone=monotone,
+        detail=read_detail(params["detail"], features),
+        cuts=read_cuts(params["cuts"], features),
+        max_steps=read_max_steps(params["max_steps"]),
         seed=int(seed if isinstance(seed, Integral) else check_random_state(seed).randint(2**31)),
     )
 
@@ -106,7 +127,7 @@ def _search(params: Params, untouched: Collection[str]) -> HistogramSearch | Eff
         own = ("partitioner_params", "max_partition_depth", "min_heterogeneity_drop")
         _refuse(own, untouched, "a finder object, which has its own settings")
         return EffectSearch(partitioner)
-    if _choose("partitioner", partitioner, ("auto", "histogram", *FINDERS)) == "auto":
+    if choose("partitioner", partitioner, ("auto", "histogram", *FINDERS)) == "auto":
         partitioner = "histogram" if params["effect"] is None else "best"
     if partitioner != "histogram":
         return EffectSearch(partitioner, settings)
@@ -128,7 +149,7 @@ def _fitter(fitter: Any, settings: Params) -> str | CurveFitter:
         if settings:
             raise InputError("curve_fitter_params needs a curve_fitter given by name")
         return fitter
-    if _choose("curve_fitter", fitter, ("smooth", "ebm", "surrogate")) != "ebm":
+    if choose("curve_fitter", fitter, ("smooth", "ebm", "surrogate")) != "ebm":
         _check_settings(
             "curve_fitter_params", settings, SmoothFitter if fitter == "smooth" else SurrogateFitter
         )
@@ -155,7 +176,7 @@ def _limits(
     def optional(name: str, read: Callable[[str], Any], otherwise: Any) -> Any:
         return otherwise if params[name] is None or keep_all else read(name)
 
-    keep_all = _choose("selection", params["selection"], ("r2_gain", "all")) == "all"
+    keep_all = choose("selection", params["selection"], ("r2_gain", "all")) == "all"
     if keep_all:
         given = [name for name in _SELECTION_PARAMS if params[name] is not None]
         _refuse(given, untouched, "selection='all', which keeps every partition")
@@ -173,7 +194,7 @@ def _limits(
         raise InputError(
             f"{features[min(both)].name!r} is monotone, so it cannot be in conditioning_features"
         )
-    return Limits(
+    limits = Limits(
         partitioned=partitioned,
         heterogeneous_only=str(params["partition_features"]) == "heterogeneous",
         # If a monotone feature switched another's region, the prediction could jump either way.
@@ -186,36 +207,16 @@ def _limits(
         min_r2_gain=share("min_r2_gain"),
         min_relative_r2_gain=optional("min_relative_r2_gain", share, None),
     )
-
-
-def _monotone(given: Any, features: Sequence[Feature]) -> dict[int, Direction]:
-    if not isinstance(given or {}, Mapping):
-        raise InputError("monotone must map feature names to 'increasing' or 'decreasing'")
-    directions = {_position("monotone", key, features): way for key, way in (given or {}).items()}
-    for index, way in directions.items():
-        _choose(f"monotone[{features[index].name!r}]", way, get_args(Direction))
-        if features[index].is_categorical:
-            raise InputError(
-                f"{features[index].name!r} is categorical, so it has no order to be monotone in"
-            )
-    return dict(sorted(directions.items()))
+    demanded = read_interactions(params["interactions"], features, limits, monotone)
+    return replace(limits, demanded=demanded)
 
 
 def _positions(
     name: str, params: Params, features: Sequence[Feature], **named: list[int]
 ) -> list[int]:
     if np.isscalar(params[name]) or params[name] is None:
-        return named[_choose(name, params[name], named, " or a list of features")]
-    return sorted({_position(name, key, features) for key in params[name]})
-
-
-def _position(parameter: str, key: Any, features: Sequence[Feature]) -> int:
-    names = [feature.name for feature in features]
-    if str(key) in names:  # a frame's columns may be labelled with numbers
-        return names.index(str(key))
-    if isinstance(key, Integral) and 0 <= int(key) < len(names):
-        return int(key)
-    raise InputError(f"{parameter} names {key!r}, which is not a feature")
+        return named[choose(name, params[name], named, " or a list of features")]
+    return sorted({position(name, key, features) for key in params[name]})
 
 
 def _check_fitted_effect(
@@ -239,10 +240,10 @@ def _check_settings(parameter: str, settings: Params, kind: type) -> None:
     known = [
         name
         for name, each in inspect.signature(kind).parameters.items()
-        if each.default is not each.empty
+        if each.default is not each.empty and each.kind != each.KEYWORD_ONLY
     ]
     for key, value in settings.items():
-        _choose(f"each key of {parameter}", key, known)
+        choose(f"each key of {parameter}", key, known)
         if not isinstance(value, Integral) or int(value) < (2 if key.startswith("max_") else 1):
             raise InputError(f"{parameter}: {key} is too small or not a whole number: {value!r}")
 
@@ -251,14 +252,6 @@ def _refuse(names: Sequence[str], untouched: Collection[str], reason: str) -> No
     for name in names:
         if name not in untouched:
             raise InputError(f"{name} cannot be used with {reason}")
-
-
-def _choose(name: str, value: Any, options: Collection[str], otherwise: str = "") -> str:
-    if not isinstance(value, str) or value not in options:
-        raise InputError(
-            f"{name} must be one of {', '.join(map(repr, options))}{otherwise}, not {value!r}"
-        )
-    return value
 
 
 def _name(part: Any) -> str:

@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from time import perf_counter
 from typing import Any
@@ -13,13 +13,17 @@ from tqdm import tqdm
 
 from calmport import Model
 from calmport.arrays import Floats
+from calmport.spec.additive import Additive
 from calmport.spec.training import Chain, Training
 from calmport.tables.batch import Batch
-from calmport_trainer.curves.assembly import fit_additive
+from calmport_trainer.curves.assembly import assemble
 from calmport_trainer.curves.ebm import EBMFitter
+from calmport_trainer.curves.smooth.fit import CurveFit
 from calmport_trainer.curves.smooth.fitter import SmoothFitter
+from calmport_trainer.curves.smooth.objective import better_fit
 from calmport_trainer.curves.surrogate import SurrogateFitter
-from calmport_trainer.curves.task import CurveFitter
+from calmport_trainer.curves.task import CurveFitter, CurveTask
+from calmport_trainer.data.binning import BinnedFeature, bin_batch
 from calmport_trainer.data.partitions import Partition
 from calmport_trainer.data.sample import Sample
 from calmport_trainer.estimators.parameters import FitPlan
@@ -45,9 +49,13 @@ class Stages:
     sample: Sample
     plan: FitPlan
     n_threads: int | None = None  # for the teacher; by default all
+    # Handed from stage to stage, so that each goes on where the last one stopped.
+    _fit: CurveFit | None = field(default=None, init=False)
 
     def run(self, verbose: bool = False) -> Model:
         steps: dict[str, Callable[[], object]] = {}
+        if self.sample.may_multiply:
+            steps["objective"] = self.choose_objective
         if self.plan.reads_effect or self.plan.selection_target == "teacher":
             steps["teacher"] = lambda: self.teacher
         if self.plan.reads_effect:
@@ -65,6 +73,11 @@ class Stages:
                 seconds[name] = f"{perf_counter() - start:.2f}s"
                 bar.set_postfix(seconds)
         return self.curves
+
+    def choose_objective(self) -> None:
+        bins = self._bins(self.sample)
+        self._fit = better_fit(self.sample, lambda sample: self._smooth.start(sample, bins))
+        self.sample = self._fit.sample
 
     @cached_property
     def teacher(self) -> Teacher:
@@ -86,11 +99,16 @@ class Stages:
     @cached_property
     def regions(self) -> Selection:
         plan, sample, target = self.plan, self.sample, self.plan.selection_target
+        fit, self._fit = self._fit, None
         if isinstance(plan.search, EffectSearch):
             return plan.search.select(self.filled, plan.limits, target, self.effect)
         if target == "teacher":
             sample = replace(sample, y=self.teacher_means(sample.batch), labels=sample.y)
-        return plan.search.select(sample, plan.limits, target, plan.seed)
+        sample = sample.at_most(plan.search.max_rows, plan.seed)
+        if fit is None or sample is not self.sample:
+            fit = self._smooth.start(sample, self._bins(sample))
+        self._fit = fit if sample is self.sample and plan.fitter == "smooth" else None
+        return plan.search.select(fit, plan.limits, target, self._smooth.rounds)
 
     @cached_property
     def curves(self) -> Model:
@@ -115,15 +133,34 @@ class Stages:
             rows=len(sample),
             objective=loss.objective,
             variance_power=loss.variance_power,
-            method=plan.method,
+            method=plan.method
+            + ("; objective: chosen by held-out error" if sample.loss_chosen else ""),
             display=target.display,
             monotone=tuple(
                 (sample.features[index].name, way) for index, way in plan.monotone.items()
             ),
             chain=chain,
         )
-        additive = fit_additive(self._new_fitter(), sample, partitions, plan.monotone)
-        return Model(sample.features, additive, target.output, training=training)
+        return Model(sample.features, self._additive(partitions), target.output, training=training)
+
+    def _additive(self, partitions: list[Partition]) -> Additive:
+        plan, fit, self._fit = self.plan, self._fit, None
+        if fit is None:
+            fitter = self._new_fitter()
+            task = CurveTask.of(self.sample, partitions, fitter.max_bins, plan.monotone, plan.cuts)
+            return assemble(task, fitter.fit_curves(task), plan.max_steps)
+        bins = [term.shapes.bins for term in fit.terms]
+        task = CurveTask(self.sample, bins, partitions, plan.monotone)
+        return assemble(task, self._smooth.finish(fit, plan.monotone), plan.max_steps)
+
+    @property
+    def _smooth(self) -> SmoothFitter:
+        """The search works with it, whichever fitter has the last word."""
+        params = self.plan.fitter_params if self.plan.fitter == "smooth" else {}
+        return SmoothFitter(**params, detail=self.plan.detail)
+
+    def _bins(self, sample: Sample) -> list[BinnedFeature]:
+        return bin_batch(sample.batch, self._smooth.max_bins, given=self.plan.cuts)
 
     def _new_fitter(self) -> CurveFitter:
         fitter, params = self.plan.fitter, self.plan.fitter_params
@@ -132,5 +169,5 @@ class Stages:
         if fitter == "ebm":
             return EBMFitter(**{"random_state": self.plan.seed, **params})
         if fitter == "smooth":
-            return SmoothFitter(**params)
+            return self._smooth
         return SurrogateFitter(self.effect, self.teacher, self.filled, **params)

@@ -15,6 +15,7 @@ class Limits:
     conditioning: Sequence[int]  # the features that rules may test
     max_depth: int
     min_heterogeneity_drop: float
+    demanded: Sequence[tuple[int, int]] = ()  # (feature, conditioner) pairs that it must have
     keep_all: bool = False  # no selection: the four limits below don't apply
     max_interactions: float = inf
     max_partitions: float = inf
@@ -36,6 +37,7 @@ class Selection:
 
 # The reasons in the selection log.
 KEPT = "explains enough to be worth its rules"
+DEMANDED = "was asked for (interactions)"
 TOO_LITTLE = "explains too little (min_r2_gain)"
 REDUNDANT = "adds nothing to the partitions kept before it"
 CHANCE = "no stronger than noise could produce"

@@ -1,31 +1,68 @@
-"""The smooth fitter's constants. A strength is in rows' worth of curvature."""
+"""The smooth fitter's constants. Evidence is twice a log Bayes factor."""
 
 import numpy as np
 
-# Priors
-KNOTS = 5  # of the broken line: enough for a bend or two, and the walk does the rest
-LEVEL_PENALTY = 0.3  # a weak pull toward zero, which leaves a curve's height to the intercept
-INTERCEPT_PENALTY = 1e-12  # only keeps the system solvable
-LEVEL_VARIANCE = 0.25  # of a category's levels, where a walk has variance 1 from end to end
-LARGE_SCORE = 20.0  # under a link, a curve that spans more than this is implausible
+# Shapes
+FEW_ROWS = 4  # this many rows get no score of their own, and bend no curve
+TAIL_ROWS = 0.2  # times the root of the rows: beyond these, at each end, a curve stops bending
+WARP = 1.0  # in interquartile ranges: from here out, the axis is logarithmic
+RANK = 0.5  # the axis is this far toward the ranks, so that curves bend where the rows are
+MASS = 0.1  # a value that holds this share of the rows has a score of its own
+FEW_VALUES = 30  # up to here each value is a thing in itself, as an hour is, and not a batch
+DECAY = 2.0  # a wave's size falls with this power of its speed, as under a cubic spline
+FIRST_WAVES = 10  # more are added while they have evidence
+CONTRAST_WAVES = 5  # two regions' curves differ in few ways
+MOST_WAVES = 32  # anything quicker is fine detail
+ROUGH_WAVES = 60  # as many as a plot can show
+HEAD_LEVELS = 64  # solved for with the other curves; rarer levels follow on their own
+CONTRAST_LEVELS = 24  # rarer levels have too few rows to differ between regions
 
-# Choosing strengths
-STRENGTHS = [*(3e-4 * 27.0 ** np.arange(6)), 1e10]  # the last flattens a component
-REFINEMENT = 3.0  # the best is tried again at a third and at three times its size
-FLAT = 1e8  # from this strength on, a component counts as absent
-# Real effects are rougher than any prior, and held-out error is lowest a little below the peak.
-LOOSENING = 0.7
+# Variances
+UPDATES = 4  # per step; later steps go on from there
+MOST_GROWTH = 30.0  # per step, since the approximation holds only nearby
+CROWDED = 0.03  # features per row at which a table is half crowded
+POOLING = 3.0  # degrees of freedom that a crowded table's components borrow from their kind
+LARGE_VARIANCE = 10.0  # under a link; or separable classes would run away
+LARGE_CONTRAST = 3.0  # the same, for the difference between two regions
+UNDETECTED = 3.0  # an effect this many times its own sampling variance is easily missed
 LEAST_FREE_SHARE = 0.2  # keeps the estimate of noise finite when the curves could fit every row
 
+# The evidence that a component needs to stay
+BAR = 2.0  # a feature with no effect is then exactly zero nine times in ten
+CROWDED_BAR = -0.5  # in a crowded table, many effects too weak to prove still add up
+CONTRAST_BAR = 0.0  # its split has passed a test already
+DETAIL_BAR = 8.0  # a detail was chosen among many
+
+# The evidence that a detail needs to be tried. Shares are of all that is left unexplained.
+MORE_WAVES = 2.0
+JUMP_HINT = 7.0  # below this, a closer look is not worth its time
+JUMP_BAR, JUMP_SHARE = 15.0, 0.0005  # noise alone rarely passes that at any place
+SPIKE_BAR, SPIKE_SHARE = 25.0, 0.001
+ROUGH_BAR, ROUGH_SHARE = 8.0, 0.002  # it costs turns, so it has to matter as well as be real
+STIFFNESSES = (10.0, 300.0)  # a jump is also tried with the waves' penalty this much stronger
+JUMP_ROWS = 20  # on each side of a jump, and in a spike
+JUMP_GAP = 0.03  # the least share of rows between two jumps, and the most doubt about one's place
+
 # Solving
+INFORMATION_ROWS = 5000  # drawn for the information matrix; more on a very large table
+PROBES = 5  # draws from the posterior, which tell the rows' leverages well enough to sample by
+REGROWTH = 1.4  # the rows are drawn again when the weights have grown by this factor
+DRIFT = 0.25  # or when the curvatures have changed by this share
+JITTER = 2e-5  # covers float32's rounding, so that the matrix stays positive definite
+OFFERED_COLUMNS = 600  # at a time, and
+MOST_COLUMNS = 1500  # in all: solving costs their cube
 ITERATIONS = 12  # of conjugate gradients per Newton step; the next step makes up any shortfall
-TOLERANCE = 0.02  # they stop once a step could gain less than this many noise variances
+TOLERANCE = 0.2  # they stop once a step could gain less than this many noise variances
 # The most that a step may move any score. Further, the curvature is no guide: the deviance is
 # so flat on one side that even a wild step would lower it.
 LONGEST_STEP = {"identity": np.inf, "logit": 3.0, "log": 1.5}
 MOST_PARTS = 4  # of a longer step, each of which costs a solve
-MONOTONE_PULLS = np.geomspace(0.1, 4, 25)  # gentle while the fit moves, then firm so that it ends
+MONOTONE_POINTS = 64  # constrained per curve; what remains between them is levelled afterwards
 
-# Steps below this part of the noise, and of the feature's range, are not worth a cut.
-STEP_OF_NOISE = 0.1
-STEP_OF_RANGE = 0.02
+# A log link has to lower the held-out error to this share. Regions would win some of it back.
+LOG_LINK_MARGIN = 0.99
+CANCELLING = 0.01
+MANY_BAR = 8.0
+DOUBT = 2.0
+NEIGHBOURHOODS = 100
+HELD_SHARE = 0.002

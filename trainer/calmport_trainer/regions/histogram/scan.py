@@ -1,21 +1,23 @@
-"""The best way to split a region by a given feature."""
+"""The best way to split a region by a given feature, from a histogram of the residuals.
 
-from collections.abc import Sequence
+Cumulative sums along the conditioning feature give, for every threshold, the difference between
+its two sides along the curve. The evidence is that of this being a contrast rather than zero.
+It ignores what other features could explain, so it only ranks the candidates for a trial.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
 
-from calmport.arrays import Array, Bools, Ints
+from calmport.arrays import Array, Bools, Floats, Ints
 from calmport.spec.additive import Condition, Path
-from calmport.tables.batch import Batch
-from calmport_trainer.curves.smooth.smoother import Smoother
-from calmport_trainer.data.binning import BinnedFeature
-from calmport_trainer.data.partitions import level_condition, rows_on, with_default_sides
+from calmport_trainer.curves.smooth.fit import CurveFit
+from calmport_trainer.data.partitions import condition_of, rows_on
 from calmport_trainer.regions.histogram import tuning
-from calmport_trainer.regions.histogram.axes import Axis, conditioning_axes, own_axis
-from calmport_trainer.regions.histogram.evidence import row_moments, split_evidence
+from calmport_trainer.regions.histogram.axes import Axis, conditioning_axes, directions, own_axis
 
 
 class Site(NamedTuple):
@@ -25,18 +27,14 @@ class Site(NamedTuple):
     leaf: Path
     conditioner: int
 
-    @property
-    def level_known(self) -> bool:
-        """Whether the conditioner alone decides the sides, so that its curve holds any step."""
-        return all(condition.feature == self.conditioner for condition, _ in self.leaf)
-
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
     """The best split at a site: codes `order[cut:]` of `axis` go right."""
 
     site: Site
-    evidence: float
+    evidence: float  # after the cost
+    cost: float  # of having chosen among the site's splits
     axis: Axis
     order: Ints
     cut: int
@@ -47,98 +45,99 @@ class Candidate:
         return np.argsort(self.order)[self.axis.slot_codes] >= self.cut
 
 
+class _Region(NamedTuple):
+    rows: Ints | slice
+    own_codes: Ints
+    moments: Array
+
+
 class Scanner:
-    def __init__(
-        self, batch: Batch, bins: Sequence[BinnedFeature], thresholds: int, min_rows: int
-    ) -> None:
-        self._batch, self._bins, self._min_rows = batch, bins, min_rows
-        self._own = [own_axis(each) for each in bins]
-        self._conditioning = [conditioning_axes(each, thresholds) for each in bins]
-        self._rows: dict[Path, Ints | slice] = {(): slice(None)}
+    def __init__(self, fit: CurveFit, thresholds: int, min_rows: int) -> None:
+        self._fit, self.min_rows = fit, min_rows
+        shapes = [term.shapes for term in fit.terms]
+        self._own = [own_axis(each.bins) for each in shapes]
+        self._directions = np.array(
+            list(map(directions, shapes, self._own, strict=True)), dtype=np.float32
+        )
+        self._conditioning = [conditioning_axes(each.bins, thresholds) for each in shapes]
         self._sizes: dict[tuple[Path, Axis], Ints] = {}
 
-    def scan(self, fit: Smoother, sites: Sequence[Site]) -> dict[Site, Candidate]:
+    def scan(self, sites: Sequence[Site]) -> dict[Site, Candidate]:
         """The best split at each site. Sites of one region should be next to each other."""
-        trials = [(site, axis) for site in sites for axis in self._conditioning[site.conditioner]]
-        candidates = sorted(self._try(row_moments(fit), trials), key=lambda each: each.evidence)
-        return {candidate.site: candidate for candidate in candidates}
+        residuals = self._fit.residuals
+        # Each row's residual and information as one complex number, so that one pass sums both.
+        moments = np.empty(len(residuals.values), dtype=np.complex64)
+        moments.real = residuals.values / np.sqrt(residuals.noise)
+        # A wild row counts as a noisy one.
+        moments.imag = (residuals.curvatures + residuals.squares / residuals.noise) / 2
+        by_axis: dict[Axis, list[tuple[Site, Array, Ints]]] = defaultdict(list)
+        place, region = None, None
+        for site in sites:
+            if region is None or place != site[:2]:
+                place, region = site[:2], self._region(site, moments)
+            for axis in self._conditioning[site.conditioner]:
+                by_axis[axis].append((site, *self._histogram(site, region, axis)))
+        found = [each for axis, group in by_axis.items() for each in self._best(axis, group)]
+        return {each.site: each for each in sorted(found, key=lambda each: each.evidence)}
 
-    def confirm(self, fit: Smoother, candidates: Sequence[Candidate]) -> list[float]:
-        """The candidates' evidence without assuming that all rows are equally noisy."""
-        trials = [self._trial(each.site, each.goes_right.astype(np.intp)) for each in candidates]
-        checks = self._try(row_moments(fit, robust=True), trials)
-        return [
-            check.evidence + check.axis.search_cost - each.axis.search_cost
-            for each, check in zip(candidates, checks, strict=True)
-        ]
+    def condition(self, candidate: Candidate) -> Condition:
+        index = candidate.site.conditioner
+        return condition_of(index, self._fit.terms[index].shapes.bins, candidate.goes_right)
 
-    def condition(self, fit: Smoother, candidate: Candidate) -> Condition:
-        _, leaf, index = candidate.site
-        if candidate.axis.unordered:
-            rule = level_condition(index, candidate.goes_right)
-        else:
-            sides = self._refined(fit, candidate).goes_right
-            threshold = float(self._bins[index].cuts[sides.argmax() - 1])
-            rule = Condition(index, threshold, missing_right=bool(sides[-1]))
-        return with_default_sides(rule, leaf, self._batch)
+    def _region(self, site: Site, moments: Array) -> _Region:
+        batch = self._fit.sample.batch
+        rows = np.flatnonzero(rows_on(site.leaf, batch)) if site.leaf else slice(None)
+        return _Region(rows, self._own[site.feature].row_codes[rows].astype(np.intp), moments[rows])
 
-    def _refined(self, fit: Smoother, candidate: Candidate) -> Candidate:
-        """The best threshold among the fine bins on either side of a coarse one."""
-        coarse, index = candidate.axis.slot_codes, candidate.site.conditioner
-        bins, working = self._bins[index], fit.design.terms[index].bins
-        if bins.n_bins == candidate.axis.size:
-            return candidate
-        near = np.flatnonzero(abs(coarse[:-1] - (candidate.cut - 0.5)) < 2)
-        codes = np.clip(np.arange(len(coarse)), near[0], near[-1]) - near[0]
-        codes[-1] = codes[-1] if coarse[-1] else 0  # missing stays on its side
-        site, axis = self._trial(candidate.site, codes)
-        # A step at the threshold locates it best, but the conditioner's own curve has already
-        # taken that step, blurred. Put what it took back into the residuals.
-        curve = fit.design.tables(fit.cells)[index].mean(axis=0)
-        rise = curve[working.cuts.searchsorted(bins.centres[near], side="right")]
-        moments = row_moments(fit)
-        moments.real += (rise - rise[0]).take(axis.row_codes) * fit.curvatures / np.sqrt(fit.noise)
-        return self._try(moments, [(site, axis)], levels_count=True)[0]
+    def _histogram(self, site: Site, region: _Region, axis: Axis) -> tuple[Array, Ints]:
+        codes = axis.row_codes[region.rows]
+        cells = np.multiply(codes, tuning.OWN_CODES, dtype=np.intp)
+        cells += region.own_codes
+        histogram = np.zeros((axis.size, tuning.OWN_CODES), dtype=np.complex64)
+        np.add.at(histogram.ravel(), cells, region.moments)
+        if (sizes := self._sizes.get(key := (site.leaf, axis))) is None:
+            sizes = self._sizes[key] = np.bincount(codes, minlength=axis.size)
+        return histogram, sizes
 
-    def _trial(self, site: Site, slot_codes: Ints) -> tuple[Site, Axis]:
-        return site, Axis.of(self._bins[site.conditioner], slot_codes)
+    def _best(self, axis: Axis, group: Sequence[tuple[Site, Array, Ints]]) -> Iterator[Candidate]:
+        """Arrays here run over sites, then the conditioner's codes, then along the curve."""
+        sites, histograms, sizes = (
+            [each[0] for each in group],
+            *map(np.array, list(zip(*group, strict=True))[1:]),
+        )
+        masses = histograms.imag
+        whole = masses.sum(axis=1, keepdims=True) + np.float32(1e-9)
+        total = whole.sum(axis=2, keepdims=True)
+        bases = self._directions[[site.feature for site in sites]]
+        bases -= whole @ bases / total
+        # The shared curve takes what both sides have in common.
+        sums = (
+            histograms.real - masses / whole * histograms.real.sum(axis=1, keepdims=True)
+        ) @ bases
+        orders = np.broadcast_to(np.arange(axis.size), sizes.shape)
+        if axis.unordered and axis.size > 2:
+            orders = _by_leading_pattern(sums, masses @ bases**2)
+            places = np.arange(len(sites))[:, None], orders
+            sums, masses, sizes = sums[places], masses[places], sizes[places]
+        left = masses.cumsum(axis=1)
+        informations = np.maximum(left * (1 - left / whole), 0) @ bases**2
+        variances = tuning.SCAN_VARIANCES[:, None, None, None] * 4 / total
+        spreads = 1 + variances * informations
+        fits = variances * sums.cumsum(axis=1) ** 2 / spreads - np.log(spreads)
+        evidence = (fits @ np.ones(tuning.DIRECTIONS, dtype=np.float32)).max(axis=0)
+        on_left = sizes.cumsum(axis=1)
+        evidence[np.minimum(on_left, on_left[:, -1:] - on_left) < self.min_rows] = -np.inf
+        costs = axis.search_costs(np.count_nonzero(sizes, axis=1))
+        bests, cuts = evidence.max(axis=1) - costs, evidence.argmax(axis=1) + 1
+        for site, best, cost, order, cut in zip(sites, bests, costs, orders, cuts, strict=True):
+            yield Candidate(site, float(best), float(cost), axis, order, int(cut))
 
-    def _try(
-        self, moments: Array, trials: Sequence[tuple[Site, Axis]], levels_count: bool = False
-    ) -> list[Candidate]:
-        sums, orders, allowed, facts = [], [], [], []
-        for (feature, leaf), group in groupby(trials, key=lambda trial: trial[0][:2]):
-            rows, own = self._rows_of(leaf), self._own[feature]
-            own_codes, values = own.row_codes[rows], moments[rows]
-            for site, axis in group:
-                histogram = np.zeros((axis.size, tuning.OWN_CODES), dtype=complex)
-                np.add.at(
-                    histogram.ravel(), axis.row_codes[rows] * tuning.OWN_CODES + own_codes, values
-                )
-                if level_known := site.level_known and not levels_count:
-                    totals = histogram.sum(axis=1, keepdims=True)
-                    histogram.real -= histogram.imag * (totals.real / (totals.imag + 1e-12))
-                orders.append(axis.order(histogram))
-                sums.append(histogram[orders[-1]].cumsum(axis=0))
-                on_left = self._code_sizes(leaf, axis)[orders[-1]].cumsum()
-                allowed.append(np.minimum(on_left, on_left[-1] - on_left) >= self._min_rows)
-                facts.append((own.unordered, own.size, level_known))
-        sizes = [axis.size for _, axis in trials]
-        evidence = split_evidence(sums, *np.repeat(facts, sizes, axis=0).T)
-        evidence[~np.concatenate(allowed)] = -np.inf
-        pieces = np.split(evidence, np.cumsum(sizes)[:-1])
-        return [
-            Candidate(site, piece.max() - axis.search_cost, axis, order, int(piece.argmax()) + 1)
-            for (site, axis), order, piece in zip(trials, orders, pieces, strict=True)
-        ]
 
-    def _rows_of(self, leaf: Path) -> Ints | slice:
-        if leaf not in self._rows:
-            self._rows[leaf] = np.flatnonzero(rows_on(leaf, self._batch))
-        return self._rows[leaf]
-
-    def _code_sizes(self, leaf: Path, axis: Axis) -> Ints:
-        if (leaf, axis) not in self._sizes:
-            codes = axis.row_codes[self._rows_of(leaf)]
-            self._sizes[leaf, axis] = np.bincount(codes, minlength=axis.size)
-        return self._sizes[leaf, axis]
+def _by_leading_pattern(sums: Floats, informations: Floats) -> Ints:
+    """Per site, the levels lined up along the way in which their curves differ most."""
+    sizes = informations.sum(axis=2, keepdims=True) + 1
+    scaled = sums / np.sqrt(sizes)
+    pattern = np.linalg.eigh(scaled.transpose(0, 2, 1) @ scaled)[1][:, :, -1:]
+    pattern *= np.sign(np.take_along_axis(pattern, abs(pattern).argmax(1, keepdims=True), 1))
+    slopes = sums @ pattern / (informations @ pattern**2 + 1)
+    return np.argsort(slopes[:, :, 0], axis=1, kind="stable")

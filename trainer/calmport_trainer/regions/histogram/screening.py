@@ -6,18 +6,18 @@ import numpy as np
 
 from calmport.arrays import Array, Floats, Ints
 from calmport.spec.additive import Condition
-from calmport_trainer.curves.smooth.smoother import Smoother
-from calmport_trainer.data.partitions import level_condition
+from calmport_trainer.curves.smooth.fit import CurveFit
+from calmport_trainer.data.partitions import condition_of
 from calmport_trainer.regions.histogram import tuning
 
 
 class Screen:
     """Correlates residuals with products of a few simple shapes of each feature."""
 
-    def __init__(self, gam: Smoother) -> None:
+    def __init__(self, gam: CurveFit) -> None:
         self._rows = slice(None, None, -(-len(gam.sample) // tuning.SCREENED_ROWS))
-        curves = [table[0] for table in gam.design.tables(gam.cells)]
-        bins = self._bins = [term.bins for term in gam.design.terms]
+        curves = [gam.table(index)[0] for index in range(len(gam.terms))]
+        bins = self._bins = [term.shapes.bins for term in gam.terms]
         spreads = [
             np.cov(curve, fweights=each.counts, ddof=0)
             for curve, each in zip(curves, bins, strict=True)
@@ -28,28 +28,26 @@ class Screen:
         shapes = []
         for index in self._features.tolist():
             counts, curve = bins[index].counts, curves[index]
-            order = (
-                np.argsort(curve) if bins[index].feature.is_categorical else np.arange(len(curve))
-            )
+            order = np.arange(len(curve)) if bins[index].ordered else np.argsort(curve)
             ranks = self._ranks[index] = np.empty(len(curve))
             ranks[order] = (np.cumsum(counts[order]) - counts[order] / 2) / counts.sum()
             by_slot = _orthonormal(np.array([ranks, np.cos(2 * np.pi * ranks), curve]), counts)
             shapes.append(by_slot.astype(np.float32).take(bins[index].slots[self._rows], axis=1))
         self._shapes = np.array(shapes)  # (features, shapes, rows)
 
-    def pairs(self, fit: Smoother) -> Floats:
+    def pairs(self, fit: CurveFit) -> Floats:
         """(features, features) scores; higher is more likely to interact."""
         n_features, n_shapes, _ = self._shapes.shape
         shapes = self._shapes.reshape(n_features * n_shapes, -1)
         products = ((shapes * self._standard_residuals(fit)) @ shapes.T) ** 2
-        scores = np.zeros((len(fit.design.terms),) * 2)
+        scores = np.zeros((len(fit.terms),) * 2)
         by_pair = products.reshape(n_features, n_shapes, n_features, n_shapes).sum(axis=(1, 3))
         scores[np.ix_(self._features, self._features)] = by_pair
         np.fill_diagonal(scores, 0)
         return scores
 
     def best_triple(
-        self, fit: Smoother, partitioned: Sequence[int], conditioning: Sequence[int]
+        self, fit: CurveFit, partitioned: Sequence[int], conditioning: Sequence[int]
     ) -> tuple[float, int, int, int]:
         """A z² and (feature, conditioner, conditioner) for an effect that no pair would show."""
         features = self._features[: tuning.MAX_TRIPLE_FEATURES]
@@ -75,13 +73,10 @@ class Screen:
         return best
 
     def median_split(self, feature: int) -> Condition:
-        bins, upper = self._bins[feature], self._ranks[feature] > 0.5
-        if bins.feature.is_categorical:
-            return level_condition(feature, upper)
-        return Condition(feature, float(bins.centres[min(int(upper.argmax()), bins.n_bins - 1)]))
+        return condition_of(feature, self._bins[feature], self._ranks[feature] > 0.5)
 
-    def _standard_residuals(self, fit: Smoother) -> Array:
-        residuals = fit.residuals[self._rows]
+    def _standard_residuals(self, fit: CurveFit) -> Array:
+        residuals = fit.residuals.values[self._rows]
         return np.asarray(residuals / (np.linalg.norm(residuals) or 1), dtype=np.float32)
 
 

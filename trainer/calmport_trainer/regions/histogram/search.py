@@ -1,28 +1,22 @@
-"""The default search: grow all features' regions together, the best split first."""
+"""The default search: grow all features' regions together, the best splits first."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from math import log
 
 import numpy as np
 
 from calmport.spec.training import Chain, Decision
-from calmport_trainer.curves.smooth.design import Design, TermDesign
-from calmport_trainer.curves.smooth.smoother import Smoother
-from calmport_trainer.data.binning import bin_batch
-from calmport_trainer.data.partitions import Partition
-from calmport_trainer.data.sample import Sample
+from calmport_trainer.curves.smooth.fit import CurveFit
+from calmport_trainer.curves.smooth.growth import refine
+from calmport_trainer.data.partitions import Partition, with_default_sides
 from calmport_trainer.regions import limits as reasons
 from calmport_trainer.regions.histogram import tuning
-from calmport_trainer.regions.histogram.candidates import (
-    CandidatePool,
-    ChosenSplit,
-    strongest_first,
-)
-from calmport_trainer.regions.histogram.look_ahead import double_split
-from calmport_trainer.regions.histogram.scan import Candidate, Scanner, Site
-from calmport_trainer.regions.histogram.significance import EvidenceBar
+from calmport_trainer.regions.histogram.candidates import CandidatePool, strongest_first
+from calmport_trainer.regions.histogram.choice import Chooser
+from calmport_trainer.regions.histogram.moves import move_splits
+from calmport_trainer.regions.histogram.scan import Scanner, Site
+from calmport_trainer.regions.histogram.trials import Trial
 from calmport_trainer.regions.limits import Limits, Selection
 
 
@@ -32,67 +26,77 @@ class HistogramSearch:
 
     min_samples_leaf: int = 20
     max_thresholds: int = 32
-    max_rows: int = 100_000
+    max_rows: int | None = None
 
-    def select(self, sample: Sample, limits: Limits, target: str, seed: int) -> Selection:
-        sample = sample.at_most(self.max_rows, seed)
-        bins = bin_batch(sample.batch, tuning.THRESHOLD_BINS)
-        coarse = [each.coarsened(tuning.CURVE_BINS) for each in bins]
-        fit = Smoother(sample, Design([TermDesign(x, Partition(), sample.batch) for x in coarse]))
-        null_deviance = fit.deviance or 1.0
-        fit.step(8)
-        fit.settle(rounds=2, iterations=8)
-        scanner = Scanner(sample.batch, bins, self.max_thresholds, self.min_samples_leaf)
-        growth = _Growth(CandidatePool(fit, scanner, limits), null_deviance)
+    def select(self, fit: CurveFit, limits: Limits, target: str, rounds: int) -> Selection:
+        """From a fit with no regions, which ends as the fit of those that are found."""
+        scanner = Scanner(fit, self.max_thresholds, self.min_samples_leaf)
+        growth = _Growth(CandidatePool(fit, scanner, limits))
         growth.grow()
         while growth.drop_weakest():
             growth.grow()
-        chain = None if limits.keep_all else growth.chain(target)
-        return Selection(growth.pool.partitions, chain)
+        growth.finish(rounds)
+        partitions = [_with_default_sides(each, fit) for each in growth.pool.partitions]
+        return Selection(partitions, None if limits.keep_all else growth.chain(target))
 
 
 class _Growth:
-    def __init__(self, pool: CandidatePool, null_deviance: float) -> None:
+    def __init__(self, pool: CandidatePool) -> None:
         self.pool, self.fit, self.limits = pool, pool.fit, pool.limits
-        self.null_deviance = null_deviance
-        self.gam_r2 = self._r2
+        self.chooser, self.gam_r2 = Chooser(pool), self._r2
         self.gains: dict[int, float] = defaultdict(float)  # in R², of each partition
         self.dropped: list[Decision] = []
-        self._scan_all()
-        # A feature's heterogeneity is the evidence for its best first split.
-        self.heterogeneity = dict.fromkeys(pool.open, 0.0)
+        for pair in self.limits.demanded:
+            self._make([self.chooser.demanded(*pair)])
+        self.fresh = pool.scan_all()
+        # A feature's heterogeneity is the deviance that its best split would remove.
+        heterogeneity = self.chooser.heterogeneity
         for candidate in reversed(self.fresh):
-            self.heterogeneity[candidate.site.feature] = max(candidate.evidence, 0)
+            heterogeneity[candidate.site.feature] = max(candidate.evidence, 0) * self.fit.noise
         if self.limits.heterogeneous_only and pool.open:
-            median = np.median(list(self.heterogeneity.values()))
-            pool.open = [index for index in pool.open if self.heterogeneity[index] >= median]
-            self._scan_all()
+            median = np.median([heterogeneity[index] for index in pool.open])
+            pool.open = [index for index in pool.open if heterogeneity[index] >= median]
+            self.fresh = pool.scan_all()
 
     def grow(self) -> None:
-        """ChosenSplit until a scan of all sites finds nothing convincing within the limits."""
+        """Split until a scan of all sites finds nothing convincing within the limits."""
         since_full_scan = 0
-        while (splits := self._next_splits(look_ahead=not since_full_scan)) or since_full_scan:
+        while (
+            splits := self.chooser.next_splits(self.fresh, not since_full_scan)
+        ) or since_full_scan:
             if splits:
                 self._make(splits)
             since_full_scan = (since_full_scan + 1) % tuning.ROUNDS_PER_FULL_SCAN if splits else 0
-            if since_full_scan:
-                self.fresh = self.pool.scan_promising()
-            else:
-                self._scan_all()
+            self.fresh = self.pool.scan_promising() if since_full_scan else self.pool.scan_all()
 
     def drop_weakest(self) -> bool:
         """Undo the partition that added least, if that is too little. Its budget is free again."""
-        if self.limits.keep_all or not self.gains:
+        optional = self.gains.keys() - {feature for feature, _ in self.limits.demanded}
+        if self.limits.keep_all or not optional:
             return False
-        feature = min(self.gains, key=self.gains.__getitem__)
+        feature = min(sorted(optional), key=self.gains.__getitem__)
         if self.gains[feature] >= self.limits.least_gain(self._r2 - self.gains[feature]):
             return False
         self.dropped.append(self._decision(feature, reasons.TOO_LITTLE))
-        del self.gains[feature]
         self.pool.open.remove(feature)
-        self._refit({feature: Partition()})
-        self._scan_all()
+        self._repartition(feature, Partition())
+        self.fit.settle(tuning.UPDATES)
+        self.fresh = self.pool.scan_all()
         return True
+
+    def finish(self, rounds: int) -> None:
+        """Give the curves their details, and undo any split whose two sides came out alike."""
+        if not self.gains and not self.dropped:
+            return
+        self._move(list(self.gains))
+        refine(self.fit, rounds)
+        for feature in list(self.gains):
+            term = self.fit.terms[feature]
+            partition = term.partition
+            for scope in reversed(term.scopes[1:]):
+                if not term.within(scope) and len(partition.under(scope.node[:-1])) == 2:
+                    partition = partition.changed(scope.node, None)
+            self._repartition(feature, partition)
 
     def chain(self, target: str) -> Chain:
         by_gain = sorted(self.gains, key=self.gains.__getitem__, reverse=True)
@@ -101,65 +105,42 @@ class _Growth:
 
     @property
     def _r2(self) -> float:
-        return 1 - self.fit.deviance / self.null_deviance
+        return 1 - self.fit.deviance / self.fit.null_deviance
 
-    def _scan_all(self) -> None:
-        self.fresh = self.pool.scan_all()
-        self.bar = EvidenceBar(self.pool, self.fresh)
+    def _make(self, splits: Sequence[Trial]) -> None:
+        fit, before = self.fit, self._r2
+        features = list(dict.fromkeys(split.site.feature for split in splits))
+        for feature in features:
+            own = [split for split in splits if split.site.feature == feature]
+            term = fit.terms[feature].repartitioned(
+                self.pool.partitions[feature], fit.sample.batch, [split.scope for split in own]
+            )
+            added = [component for split in own for component in split.components]
+            fit.terms[feature] = term.holding([*term.components, *added])
+        fit.settle(tuning.UPDATES)
+        self._move(features)
+        worths = np.maximum([split.worth for split in splits], 1e-9)
+        for split, share in zip(splits, worths / worths.sum(), strict=True):
+            self.gains[split.site.feature] += (self._r2 - before) * share
 
-    def _next_splits(self, look_ahead: bool) -> list[ChosenSplit]:
-        convincing = [each for each in self.fresh if self._convinces(each)]
-        best = next(self.bar.confirmed(convincing), None)
-        if look_ahead:
-            third_feature = 2 * log(len(self.fit.sample.features))
-            bar = max(self.bar.for_new_pair, 0) + third_feature + tuning.DOUBLE_MARGIN
-            if double := double_split(self.pool, bar, best.evidence if best else 0.0):
-                return double
-        if best is None:
-            return []
-        chosen = [best, *self.bar.confirmed(self._companions(best, convincing))]
-        return [self.pool.split(candidate) for candidate in chosen]
+    def _move(self, features: Sequence[int]) -> None:
+        moved = [move_splits(self.fit, each, self.pool.scanner.min_rows) for each in features]
+        if any(moved):
+            self.pool.partitions = [term.partition for term in self.fit.terms]
+            self.fit.settle(tuning.UPDATES)
 
-    def _convinces(self, candidate: Candidate) -> bool:
-        share = self.limits.min_heterogeneity_drop * self.heterogeneity[candidate.site.feature]
-        return candidate.evidence >= max(self.bar.needed(candidate), share)
-
-    def _companions(self, best: Candidate, candidates: list[Candidate]) -> list[Candidate]:
-        """Splits that can share a refit with the best: strong, free, and about something else."""
-        partitions, chosen, leaves = self.pool.partitions, [best], {best.site[:2]}
-        for candidate in candidates:
-            feature, leaf, conditioner = candidate.site
-            if (
-                candidate.evidence < tuning.COMPANION_SHARE * best.evidence
-                or (feature, leaf) in leaves
-            ):
-                continue
-            leaves.add((feature, leaf))  # a leaf's second-best split is never made in its place
-            mirrored = any(each.site[::2] == (conditioner, feature) for each in chosen)
-            if conditioner in partitions[feature].conditioning and not mirrored:
-                chosen.append(candidate)
-        return chosen[1:]
-
-    def _make(self, splits: list[ChosenSplit]) -> None:
-        before, partitions, changed = self._r2, self.pool.partitions, {}
-        for feature, leaf, condition, _ in splits:
-            changed[feature] = partitions[feature] = partitions[feature].split(leaf, condition)
-        self._refit(changed)
-        gain_per_evidence = (self._r2 - before) / sum(split.evidence for split in splits)
-        for split in splits:
-            self.gains[split.feature] += gain_per_evidence * split.evidence
-
-    def _refit(self, changed: dict[int, Partition]) -> None:
-        terms = list(self.fit.design.terms)
-        for feature, partition in changed.items():
-            terms[feature] = terms[feature].with_partition(partition, self.fit.sample.batch)
-        self.fit.redesign(Design(terms))
-        self.fit.settle(rounds=1, iterations=4)
+    def _repartition(self, feature: int, partition: Partition) -> None:
+        terms, self.pool.partitions[feature] = self.fit.terms, partition
+        terms[feature] = terms[feature].repartitioned(partition, self.fit.sample.batch)
+        if len(partition) == 1:
+            del self.gains[feature]
 
     def _decision(self, feature: int, reason: str) -> Decision:
         partition, features = self.pool.partitions[feature], self.fit.sample.features
         conditioning = tuple(features[index].name for index in partition.conditioning)
         gain, kept = float(self.gains[feature]), reason == reasons.KEPT
+        if kept and any(feature == demanded for demanded, _ in self.limits.demanded):
+            reason = reasons.DEMANDED
         return Decision(features[feature].name, conditioning, len(partition), gain, kept, reason)
 
     def _runners_up(self) -> Iterator[Decision]:
@@ -167,15 +148,22 @@ class _Growth:
         pool, names = self.pool, [feature.name for feature in self.fit.sample.features]
         unsplit = set(pool.open) - set(self.gains)
         best: dict[int, Site] = {}
-        for candidate in strongest_first(list(pool.candidates.values())):
-            if candidate.site.feature in unsplit:
+        for candidate in strongest_first(pool.candidates.values()):
+            if candidate.site.feature in unsplit and not candidate.site.leaf:
                 best.setdefault(candidate.site.feature, candidate.site)
         for candidate in pool.scan(list(best.values())[: tuning.REJECTIONS_LISTED]):
             reason = reasons.CHANCE
-            if self._convinces(candidate) and pool.spare_interactions < 1:
+            if self.chooser.convinces(candidate) and pool.spare_interactions < 1:
                 reason = reasons.TOO_MANY_INTERACTIONS
-            elif self._convinces(candidate) and pool.spare_partitions < 1:
+            elif self.chooser.convinces(candidate) and pool.spare_partitions < 1:
                 reason = reasons.TOO_MANY_PARTITIONS
             feature, _, conditioner = candidate.site
-            gain = float(max(candidate.evidence, 0) * self.fit.noise / self.null_deviance)
+            gain = float(max(candidate.evidence, 0) * self.fit.noise / self.fit.null_deviance)
             yield Decision(names[feature], (names[conditioner],), 2, gain, False, reason)
+
+
+def _with_default_sides(partition: Partition, fit: CurveFit) -> Partition:
+    for node in reversed(partition.splits):
+        condition = with_default_sides(node[-1][0], node[:-1], fit.sample.batch)
+        partition = partition.changed(node, condition)
+    return partition

@@ -1,0 +1,221 @@
+"""What a curve's residuals ask for beyond its plain shapes: a jump, a spike or fine detail."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy.ndimage import uniform_filter1d
+
+from calmport.arrays import Bools, Floats
+from calmport_trainer.curves.smooth import tuning
+from calmport_trainer.curves.smooth.fit import CurveFit
+from calmport_trainer.curves.smooth.posterior import best_evidence, inverse_root
+from calmport_trainer.curves.smooth.terms import Component, Scope, TermDesign
+
+Proposal = tuple[float, Component]  # how far its evidence is above its bar, and the component
+
+
+def with_details(fit: CurveFit, term: TermDesign, scopes: Sequence[Scope]) -> TermDesign:
+    """Each of these curves gets the waves that it can use, and at most one new detail."""
+    if term.shapes.body.size < 3 or not term.shapes.plain:
+        return term
+    moments, counts = fit.residuals.moments(term), term.totals()
+    components: list[Component] = []
+    for scope in term.scopes:
+        own = term.within(scope)
+        if scope in scopes:
+            signs = scope.region_signs(term.partition)
+            own = _Curve(fit, scope, own, signs, moments, counts).improved(own)
+        components += own
+    return term.holding(components)
+
+
+class _Rest(NamedTuple):
+    """What is left when some of a curve's components are fitted again."""
+
+    sums: Floats  # of the residuals, per slot
+    absorbed: Floats  # the root of the information that those components take
+    evidence: float  # for them
+
+
+class _Curve:
+    """One curve's residuals by slot. Other features are left out, which understates evidence."""
+
+    def __init__(
+        self,
+        fit: CurveFit,
+        scope: Scope,
+        own: Sequence[Component],
+        signs: Floats,
+        moments: Sequence[Floats],
+        counts: Floats,
+    ) -> None:
+        self.scope, self.shapes, self.noise = scope, scope.shapes, fit.noise
+        self.total = fit.unexplained
+        self.masses = signs**2 @ moments[1] + 1e-12
+        fitted = sum(x.weights @ x.columns for x in own)
+        self.sums = signs @ moments[0] + self.masses * fitted  # as if this curve were zero
+        self.inflations = signs**2 @ moments[2] / (fit.noise * self.masses)
+        # A contrast rests on its smaller side.
+        self.rows = np.array([(signs > 0) @ counts, (signs < 0) @ counts][: 1 + bool(scope.node)])
+
+    def improved(self, components: list[Component]) -> list[Component]:
+        for place, component in enumerate(components):
+            if component.shape.kind == "jump":
+                components[place] = self._relocated(component, components)
+        rest = self._rest(components)
+        if not any(each.shape.kind == "rough" for each in components):
+            more = [self._with_more_waves(each, rest) for each in components]
+            rest = rest if more == components else self._rest(more)
+        else:
+            more = components
+        # A detail has to show beyond what more waves would explain.
+        proposals = list(self._spike(rest, more))
+        if self.shapes.detail != "smooth":
+            proposals += [*self._jump(rest, more), *self._rough(rest, more)]
+        _, best = max(proposals, key=lambda each: each[0], default=(0.0, None))
+        return [*components, best] if best else more
+
+    def _with_more_waves(self, component: Component, rest: _Rest) -> Component:
+        count, most = len(component.weights), self.shapes.most_waves
+        if component.shape.kind != "waves" or count >= most:
+            return component
+        shape = self.shapes.waves(min(2 * count, most))
+        scores, informations = self._tested(shape.columns[count:], rest)
+        ratio = component.variance / self.noise
+        spreads = 1 + ratio * informations
+        evidence = (ratio * scores**2 / spreads - np.log(spreads)).sum()
+        return component.reshaped(shape) if evidence > tuning.MORE_WAVES else component
+
+    def _tested(self, columns: Floats, rest: _Rest) -> tuple[Floats, Floats]:
+        """Scores in units of their noise, and the information that is left for each column."""
+        squares, taken = columns**2, rest.absorbed @ columns.T
+        whole = squares @ self.masses
+        free = np.maximum(whole - np.einsum("ij,ij->j", taken, taken), 1e-3 * whole)
+        inflation = max(1, (squares @ (self.inflations * self.masses)).sum() / whole.sum())
+        return columns @ rest.sums / np.sqrt(self.noise * inflation), free
+
+    def _rest(self, components: Sequence[Component], stiffness: float = 1.0) -> _Rest:
+        """`stiffness` multiplies the penalty on the waves."""
+        level = np.ones((1, len(self.sums)))
+        columns = np.concatenate([level, *(each.columns for each in components)])
+        strengths = [
+            self.noise / each.variance * (stiffness if each.shape.kind == "waves" else 1)
+            for each in components
+        ]
+        penalties = np.repeat([1e-9, *strengths], [1, *(len(x.weights) for x in components)])
+        weighted = columns * self.masses
+        precision = weighted @ columns.T
+        precision += np.diag(penalties + 1e-10 * precision.diagonal())
+        root = inverse_root(precision)
+        absorbed, fitted = root @ weighted, root @ (columns @ self.sums)
+        evidence = fitted @ fitted / self.noise + np.log(penalties * root.diagonal() ** 2).sum()
+        return _Rest(self.sums - fitted @ absorbed, absorbed, float(evidence))
+
+    def _steps(self, rest: _Rest) -> tuple[Floats, Floats]:
+        """For a step just before each bin of the body: its size, and the z² of that."""
+        body = self.shapes.body
+        masses = self.masses[body]
+        above = masses[::-1].cumsum()[::-1]
+        share = above / above[0]
+        parts = np.vstack([rest.sums[body], rest.absorbed[:, body]])[:, ::-1].cumsum(axis=1)[
+            :, ::-1
+        ]
+        parts = parts - share * parts[:, :1]
+        free = above * (1 - share) - np.einsum("ij,ij->j", parts[1:], parts[1:])
+        free = np.maximum(free, 1e-6 * above[0])
+        near = max(3, len(body) // 10)
+        variances = uniform_filter1d(self.inflations[body] * masses, near)
+        inflations = np.maximum(variances / np.maximum(uniform_filter1d(masses, near), 1e-12), 1)
+        return parts[0] / free, parts[0] ** 2 / (free * self.noise * inflations)
+
+    def _room_for_jump(self, components: Sequence[Component]) -> Bools:
+        """Where a jump would have enough rows between it and the ends, and the other jumps."""
+        body = self.shapes.body
+        rows = self.rows[:, body]
+        below, whole = rows.cumsum(axis=1) - rows, rows.sum(axis=1, keepdims=True)
+        room = np.minimum(below, whole - below) >= tuning.JUMP_ROWS
+        for each in components:
+            if each.shape.kind == "jump":
+                between = abs(below - below[:, body == each.shape.place])
+                room &= between >= np.maximum(tuning.JUMP_ROWS, tuning.JUMP_GAP * whole)
+        return np.asarray(room.all(axis=0))
+
+    def _jump(self, rest: _Rest, components: Sequence[Component]) -> Iterator[Proposal]:
+        room = self._room_for_jump(components)
+        sizes, scores = self._steps(rest)
+        if (scores * room).max() < tuning.JUMP_HINT:
+            return
+        # The waves have loosened to follow the jump, and with it in place might not need to.
+        options = [(scores * room, sizes, 0.0)]
+        for stiffness in tuning.STIFFNESSES:
+            stiff = self._rest(components, stiffness)
+            sizes, scores = self._steps(stiff)
+            options.append((scores * room, sizes, min(0, stiff.evidence - rest.evidence)))
+        scores, sizes, loss = max(options, key=lambda each: each[0].max() + each[2])
+        margin = scores.max() + loss - max(tuning.JUMP_BAR, tuning.JUMP_SHARE * self.total)
+        if margin > 0:
+            shape = self.shapes.jump(_chances(scores))
+            yield margin, self.scope.component(shape, sizes[scores.argmax()] ** 2)
+
+    def _relocated(self, jump: Component, components: Sequence[Component]) -> Component:
+        others = [each for each in components if each is not jump]
+        sizes, scores = self._steps(self._rest(others))
+        body = self.shapes.body
+        near = abs(body - jump.shape.place) <= max(1, tuning.JUMP_GAP * len(body))
+        scores = scores * (near & self._room_for_jump(others) & (sizes * jump.weights > 0))
+        return jump.reshaped(self.shapes.jump(_chances(scores))) if scores.any() else jump
+
+    def _spike(self, rest: _Rest, components: Sequence[Component]) -> Iterator[Proposal]:
+        body, (sums, absorbed, _) = self.shapes.body, rest
+        free = self.masses - np.einsum("ij,ij->j", absorbed, absorbed)
+        free = np.maximum(free, 1e-3 * self.masses)
+        scores = sums**2 / (free * self.noise * np.maximum(self.inflations, 1))
+        scores[[x.shape.place for x in components if x.shape.kind in ("spike", "apart")]] = 0
+        common = (self.rows[:, body] >= tuning.JUMP_ROWS).all(axis=0)
+        scores = scores[body] * (self.shapes.bins.single[body] & common)
+        margin = scores.max() - max(tuning.SPIKE_BAR, tuning.SPIKE_SHARE * self.total)
+        if margin > 0:
+            slot = body[scores.argmax()]
+            yield margin, self.scope.component(self.shapes.spike(slot), (sums / free)[slot] ** 2)
+
+    def _rough(self, rest: _Rest, components: Sequence[Component]) -> Iterator[Proposal]:
+        if self.shapes.most_waves < 1 or any(each.shape.kind == "rough" for each in components):
+            return
+        shape, asked = self.shapes.rough, self.shapes.detail == "fine"
+        evidence, ratio = best_evidence(*self._tested(shape.columns, rest))
+        margin = evidence - (
+            0
+            if asked
+            else max(
+                tuning.ROUGH_BAR if self.shapes.few_values else tuning.MANY_BAR,
+                tuning.ROUGH_SHARE * self.total,
+            )
+        )
+        if margin > 0:
+            component = self.scope.component(shape, ratio * self.noise)
+            gain = self._error_between(components) - self._error_between([*components, component])
+            if asked or self.shapes.few_values or gain > tuning.HELD_SHARE * self.total:
+                yield margin, replace(component, pinned=asked)
+
+    def _error_between(self, components: Sequence[Component]) -> float:
+        """The squared error of predicting each short run of values from the other runs."""
+        groups = np.append(self.shapes.bins.groups(tuning.NEIGHBOURHOODS), -1)
+        starts = np.flatnonzero(np.diff(groups, prepend=-1))
+        sums, absorbed, _ = self._rest(components)
+        sums, masses, absorbed = (
+            np.add.reduceat(x, starts, axis=-1) for x in (sums, self.masses, absorbed)
+        )
+        leverages = (np.einsum("ij,ij->j", absorbed, absorbed) / masses).clip(0, 0.9)
+        return float((sums**2 / masses / (1 - leverages) ** 2)[:-1].sum() / self.noise)
+
+
+def _chances(scores: Floats) -> Floats:
+    """The posterior of a jump's place, within the run of likely places around the best."""
+    chances = np.exp((scores - scores.max()) / 2)
+    distances = abs(np.arange(len(scores)) - scores.argmax())
+    chances *= (
+        (chances > 0.02) & (scores > 0) & (distances <= max(1, tuning.JUMP_GAP * len(scores)))
+    )
+    return np.asarray(chances / chances.sum())

@@ -1,0 +1,93 @@
+"""From a constant to finished curves: offer shapes, fit them, and keep those with evidence."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from calmport_trainer.curves.smooth import tuning
+from calmport_trainer.curves.smooth.details import with_details
+from calmport_trainer.curves.smooth.fit import CurveFit
+from calmport_trainer.curves.smooth.shapes import Shape, Shapes
+from calmport_trainer.curves.smooth.terms import Component, Scope, TermDesign
+from calmport_trainer.data.partitions import Partition
+from calmport_trainer.data.sample import Sample
+
+
+def start_fit(
+    sample: Sample, shapes: Sequence[Shapes], partitions: Sequence[Partition], rounds: int
+) -> CurveFit:
+    pieces = zip(shapes, partitions, strict=True)
+    fit = CurveFit(sample, [TermDesign.of(*piece, sample.batch) for piece in pieces])
+    # Lines are cheap, and bring the noise and a link's curvatures near their final values.
+    _offer(fit, bends=False)
+    for _ in range(1 if sample.loss.link == "identity" else 2):
+        fit.settle(updates=2)
+    refine(fit, rounds)
+    return fit
+
+
+def refine(fit: CurveFit, rounds: int) -> None:
+    """Give every absent shape another chance, then add details for up to `rounds` rounds."""
+    _offer(fit)
+    fit.settle()
+    fit.settle(prune=True)
+    growing = {scope for term in fit.terms for scope in term.scopes}
+    for _ in range(rounds):
+        before, known = _sizes(fit), set(fit.components)
+        for index, term in enumerate(fit.terms):
+            scopes = [scope for scope in term.scopes if scope in growing]
+            if scopes and index not in fit.frozen and len(fit.weights) < tuning.MOST_COLUMNS:
+                fit.terms[index] = with_details(fit, term, scopes)
+        if set(fit.components) == known:
+            break
+        growing = {scope for scope, size in _sizes(fit).items() if size > before.get(scope, 0)}
+        fit.settle()
+    fit.settle(prune=True)
+
+
+def absent_shapes(term: TermDesign, scope: Scope) -> list[Shape]:
+    """The plain shapes that a curve lacks."""
+    present = [each.shape for each in term.within(scope)]
+    bent = any(shape.kind == "waves" for shape in present)
+    plain = term.shapes.coarse if scope.node else term.shapes.plain
+    return [x for x in plain if x not in present and not (bent and x.kind == "waves")]
+
+
+def _sizes(fit: CurveFit) -> dict[Scope, int]:
+    return {
+        scope: sum(len(each.weights) for each in term.within(scope))
+        for term in fit.terms
+        for scope in term.scopes
+    }
+
+
+def _offer(fit: CurveFit, bends: bool = True) -> None:
+    """On a wide table, only as many as can be solved for: those that the residuals favour."""
+    offers: list[tuple[float, int, Component]] = []
+    for index, term in enumerate(fit.terms):
+        absent = [
+            (scope, shape)
+            for scope in term.scopes
+            for shape in absent_shapes(term, scope)
+            if index not in fit.frozen and (bends or shape.kind != "waves")
+        ]
+        if not absent:
+            continue
+        sums, masses = term.totals(fit.residuals.values), term.totals(fit.residuals.curvatures)
+        for scope, shape in absent:
+            signs, component = scope.region_signs(term.partition), scope.component(shape, 0.0)
+            squares = ((component.columns @ (signs @ sums)) ** 2).sum()
+            informations = component.columns**2 @ (signs**2 @ masses) + 1e-12
+            chance = fit.noise * informations.sum()
+            # Start from what the residuals show, but high enough to find what they hide.
+            variance = (squares + tuning.UNDETECTED * chance) / (informations @ informations)
+            component.variance = min(variance, 10 * fit.first_variance)
+            score = (squares - chance) / (fit.noise * np.linalg.norm(informations))
+            offers.append((score, index, component))
+    room = min(tuning.OFFERED_COLUMNS, tuning.MOST_COLUMNS - len(fit.weights))
+    taken: dict[int, list[Component]] = {}
+    for _, index, component in sorted(offers, key=lambda offer: -offer[0]):
+        if (room := room - len(component.weights)) >= 0:
+            taken.setdefault(index, []).append(component)
+    for index, components in taken.items():
+        fit.terms[index] = fit.terms[index].holding([*fit.terms[index].components, *components])

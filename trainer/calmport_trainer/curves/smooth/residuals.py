@@ -1,0 +1,87 @@
+"""What a fit leaves unexplained, and how much of that is noise."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from calmport.arrays import Floats
+from calmport_trainer.curves.smooth import tuning
+from calmport_trainer.curves.smooth.shapes import Shapes
+from calmport_trainer.curves.smooth.terms import Scope, TermDesign
+from calmport_trainer.data.sample import Sample
+
+_WEIGHT_POWERS = np.linspace(0, 1, 5)  # from weights that say nothing of noise, to precisions
+
+
+class Residuals:
+    """Per row, in a unit in which the average curvature starts at 1."""
+
+    def __init__(
+        self, sample: Sample, scores: Floats, unit: float, free_share: float, least_noise: float
+    ) -> None:
+        values, curvatures = sample.derivatives(scores)
+        self.values, self.curvatures = values / unit, curvatures / unit
+        errors = self.values
+        if sample.labels is not None:
+            # A teacher's scores are smooth, and its quirks would pass for signal.
+            errors = replace(sample, y=sample.labels).derivatives(scores)[0] / unit
+            errors -= self.curvatures * (errors.sum() / self.curvatures.sum())
+        self.squares = errors**2 / free_share
+        self.noise = max(self._noise(sample, unit), least_noise)  # per unit of curvature
+
+    def _noise(self, sample: Sample, unit: float) -> float:
+        weights, curvatures, total = sample.weights, self.curvatures, self.curvatures.sum()
+        if sample.loss.link == "logit":
+            # Known, not estimated: an estimate would shrink to zero on separable classes.
+            return float(weights @ curvatures / total / unit)
+        plain = float(self.squares.sum() / total)
+        if not sample.is_weighted or not plain:
+            return plain
+        # Heavy rows rule that estimate, and may be fitted closely. So the light ones, which are
+        # many, say how the noise goes with the weight.
+        logs = np.log(weights)
+        squares, curvatures = self.squares / weights**2, curvatures / weights
+        scales = np.array([squares @ weights**power for power in _WEIGHT_POWERS]) / curvatures.sum()
+        best = (np.log(scales) - _WEIGHT_POWERS * logs.mean()).argmin()
+        expected = scales[best] * curvatures @ weights ** (2 - _WEIGHT_POWERS[best])
+        return max(plain, float(expected / total))
+
+    def along(self, scope: Scope) -> tuple[Floats, Floats, Floats]:
+        """The three moments per slot, for a contrast that is not yet in its term."""
+        bins = scope.shapes.bins
+        cells = np.multiply(scope.sides, bins.n_slots, dtype=np.intp) + bins.slots
+        sums, masses, squares = (
+            np.bincount(cells, each, 3 * bins.n_slots).reshape(3, -1)
+            for each in (self.values, self.curvatures, self.squares)
+        )
+        squares = _with_nugget(scope.shapes, sums, masses, squares)
+        return scope.signs @ sums, scope.signs**2 @ masses, scope.signs**2 @ squares
+
+    def moments(self, term: TermDesign) -> tuple[Floats, Floats, Floats]:
+        """Tables of the residuals' sums, of the curvatures' sums, and of the first's variances."""
+        sums, masses, squares = map(term.totals, (self.values, self.curvatures, self.squares))
+        return sums, masses, _with_nugget(term.shapes, sums, masses, squares)
+
+
+def _with_nugget(shapes: Shapes, sums: Floats, masses: Floats, squares: Floats) -> Floats:
+    if shapes.few_values or shapes.detail == "fine":
+        return squares
+    on_body = [each.sum(axis=0)[shapes.body] for each in (sums, masses, squares)]
+    # The commonest values would otherwise drown the others' evidence.
+    most = np.sort(on_body[1])[-len(shapes.body) // 10]
+    return np.asarray(squares + _nugget(*on_body) * masses * np.minimum(masses, most))
+
+
+def _nugget(sums: Floats, masses: Floats, squares: Floats) -> float:
+    """The variance of what a value's rows share with each other, but not with their neighbours.
+
+    It comes from the day or the batch that the value happens to identify, and counts as noise.
+    """
+    masses = masses + 1e-12
+    means, variances = sums / masses, squares / masses**2
+    weights = 1 / (1 / masses[1:] + 1 / masses[:-1])
+    excesses = weights * (np.diff(means) ** 2 - variances[1:] - variances[:-1])
+    largest = abs(excesses).max() or 1
+    # Less two standard errors, so that neither chance nor a single jump or spike counts.
+    doubt = tuning.DOUBT * largest * np.linalg.norm(excesses / largest)
+    return float(max(0, excesses.sum() - doubt) / (2 * weights.sum()))
