@@ -9,8 +9,8 @@ import numpy as np
 
 from calmport import Model
 from calmport.spec.additive import Additive, Condition, Curve, Split, Term, map_curves
-from calmport.spec.calibration import Calibration, Fold, Scale
-from calmport.spec.features import Feature
+from calmport.spec.calibration import Calibration, Fold, Growth, Margin, Scale
+from calmport.spec.features import Feature, inputs_of
 from calmport.spec.inputs import Input
 from calmport.spec.model import output_for
 from calmport.spec.training import Training
@@ -59,6 +59,28 @@ def with_kinds(model):
         for each in model.features
     ]
     return replace(model, features=features)
+
+
+def with_limits(model, support=None, seed=0):
+    """The model with missing codes, familiar ranges, margins and, if it is adaptive, growth."""
+    rng = np.random.default_rng(seed)
+
+    def limited(feature):
+        if feature.takes_text:
+            return with_input(feature, missing_values=("n/a", "A", "99"))
+        familiar = None if feature.levels else (-1.0, 7.0)
+        return with_input(feature, missing_values=(1.5, 99.0, "n/a"), familiar=familiar)
+
+    def grown(fold):
+        growth = Growth(*rng.random(3).tolist())
+        return replace(fold, scale=fold.scale and replace(fold.scale, growth=growth))
+
+    model = replace(model, features=list(map(limited, model.features)))
+    marks = [(each.name, mark) for each in inputs_of(model.features) for mark in each.marks]
+    margins = [Margin(*each, *rng.random(3).tolist()) for each in marks if rng.random() < 0.8]
+    folds = list(map(grown, model.calibration.folds))
+    calibration = replace(model.calibration, folds=folds, margins=margins, support=support)
+    return replace(model, calibration=calibration)
 
 
 def random_model(
@@ -146,6 +168,7 @@ def random_rows(model, n, seed=0):
             return [
                 *feature.levels,
                 *(f" {level.upper()} " for level in feature.levels),
+                *feature.input.missing_texts,
                 "new",
                 None,
             ]
@@ -170,7 +193,11 @@ class SlowScorer:
     def match(self, feature, row):
         """The feature's value, a level, "missing" or "unseen", as a tagged pair."""
         value = row[self.inputs[feature]["name"]]
-        if value is None or value != value:
+        if (
+            value is None
+            or value != value
+            or value in self.inputs[feature].get("missing_values", [])
+        ):
             return "missing", None
         levels = self.inputs[feature].get("levels")
         if levels is None or value in levels:
@@ -221,25 +248,52 @@ class SlowScorer:
             return float(np.median(scores))
         return float(np.cumsum(scores)[-1] / len(scores))
 
+    def mark(self, feature, row):
+        (status, value), column = self.match(feature, row), self.inputs[feature]
+        if status != "ok":
+            return None if status == "missing" and column["had_missing"] else status
+        if "familiar" in column and not column["familiar"][0] <= value <= column["familiar"][1]:
+            return "below" if value < column["familiar"][0] else "above"
+        return None
+
+    def doubt(self, row):
+        marks = {column["name"]: self.mark(name, row) for name, column in self.inputs.items()}
+        down = up = stretch = 0.0
+        for margin in self.file["calibration"].get("margins", []):
+            if marks[margin["input"]] == margin["mark"]:
+                down, up = down + margin["down"], up + margin["up"]
+                stretch += margin["scale"]
+        return down, up, stretch
+
     def interval(self, row, alpha):
-        lows, highs = [], []
+        lows, highs, (down, up, stretch) = [], [], self.doubt(row)
         for fold in self.file["calibration"]["folds"]:
-            centre, scale = self.total(fold["model"], row), 1.0
+            score, scale = self.total(fold["model"], row), 1.0
+            low, high = score - down, score + up
             if self.is_rate:
-                centre = float(np.exp(centre)) * math.prod(row[name] for name in self.exposures)
+                exposure = math.prod(row[name] for name in self.exposures)
+                low, high = (float(np.exp(each)) * exposure for each in (low, high))
             if "scale" in fold:
-                scale = max(fold["scale"]["floor"], self.total(fold["scale"]["model"], row))
-            lows += [centre - scale * residual for residual in fold["residuals"]]
-            highs += [centre + scale * residual for residual in fold["residuals"]]
+                expected = self.total(fold["scale"]["model"], row) + stretch
+                scale = max(fold["scale"]["floor"], expected)
+                if by := fold["scale"].get("growth"):
+                    size = max(high, 0.0)
+                    scale *= by["constant"] + by["root"] * math.sqrt(size) + by["linear"] * size
+            lows += [low - scale * residual for residual in fold["residuals"]]
+            highs += [high + scale * residual for residual in fold["residuals"]]
         k = math.floor(Fraction(str(alpha)) * (len(lows) + 1))
         lower, upper = (sorted(lows)[k - 1], sorted(highs)[-k]) if k else (-math.inf, math.inf)
-        return [max(lower, 0.0) if self.is_rate else lower, upper]
+        support = self.file["calibration"].get("support")
+        lower = max(lower, 0.0) if self.is_rate or support else lower
+        bounds = [lower, max(lower, upper) if support else upper]
+        return [float(np.floor(each + 0.5)) for each in bounds] if support == "counts" else bounds
 
     def plausible(self, row, alpha):
         calibration, kept = self.file["calibration"], []
-        for label, sign in enumerate((1, -1)):
+        down, up, _ = self.doubt(row)
+        for label, (sign, shift) in enumerate([(1, -down), (-1, up)]):
             at_least_as_strange = [
-                residual >= sign * self.total(fold["model"], row)
+                residual >= sign * (self.total(fold["model"], row) + shift)
                 for fold in calibration["folds"]
                 for other, residuals in enumerate(fold["class_residuals"])
                 if calibration["pooled"] or other == label

@@ -12,7 +12,7 @@ class InputError(ValueError):
 
 
 class UnfamiliarValueWarning(UserWarning):
-    """Rows hold an unseen level, or a missing value in a column that had none in training."""
+    """Rows hold an unseen level, a far-out number, or a gap in a column that had none."""
 
 
 class MissingExtraError(ImportError):

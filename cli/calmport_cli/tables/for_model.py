@@ -96,13 +96,16 @@ class ModelReader:
 
     def settle(self, block: Block, others: Sequence[str] = ()) -> None:
         """Find the decimal mark, if this block shows it."""
-        names = [*self.model.input_names, *others]
-        self.table.numbers.settle([block.named[name] for name in names if name not in self.levels])
+        columns = [self._cells(block, each) for each in self.model.inputs if not each.takes_text]
+        self.table.numbers.settle([*columns, *(block.named[name] for name in others)])
+
+    def _cells(self, block: Block, model_input: Input) -> Column:
+        return self.table.without_missing(block.named[model_input.name], model_input.missing_texts)
 
     def inputs(self, block: Block) -> pa.Table:
         columns = {}
         for model_input in inputs_of(self.model.features):
-            column = self.table.without_missing(block.named[model_input.name])
+            column = self._cells(block, model_input)
             if model_input.takes_text:
                 columns[model_input.name] = self.levels[model_input.name].read(column)
             else:
@@ -168,8 +171,8 @@ class _Levels:
     def _match(self, cell: str) -> Any:
         for spelling in (cell, cell.strip()):
             slot = self.model_input.level_slot(spelling)
-            if slot < len(self.levels):
-                return self.levels[slot]
+            if slot <= len(self.levels):
+                return self.levels[slot] if slot < len(self.levels) else None
         folded = fold(cell)
         return self.by_fold.get(folded, None if folded in MAYBE_MISSING else cell)
 

@@ -71,11 +71,11 @@ class TableReader:
         note(f"Left out row {len(block)} of {self.source}, which seems to hold totals.")
         return self._block(names, [column[:-1] for column in cells], 1)
 
-    def without_missing(self, column: Column) -> Column:
-        """The column with null for the cells that the user said are missing."""
-        if not self.layout.missing:
+    def without_missing(self, column: Column, stored: Sequence[str] = ()) -> Column:
+        """The column with null for the cells that the user, or a model, says are missing."""
+        spellings = frozenset(spelling.strip() for spelling in (*self.layout.missing, *stored))
+        if not spellings:
             return column
-        spellings = frozenset(spelling.strip() for spelling in self.layout.missing)
         missing = among(pc.utf8_trim_whitespace(as_text(column.cells)), spellings)
         # -999 also stands for -999.0.
         whole = [f"{each}[.,]0{{1,2}}" for each in spellings if re.fullmatch(r"-?\d+", each)]

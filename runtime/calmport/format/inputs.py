@@ -1,6 +1,7 @@
 """Reading what goes into a model and what comes out: its inputs, features and output."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import get_args
 
 from calmport.format.field import ANY_FINITE, Field
@@ -10,7 +11,7 @@ from calmport.spec.features import Feature, inputs_of
 from calmport.spec.inputs import Display, Input, Role
 from calmport.spec.output import Output
 from calmport.spec.regression import Amount, Rate
-from calmport.spec.values import Label
+from calmport.spec.values import Label, Level
 
 
 def read_features_and_output(root: Field) -> tuple[tuple[Feature, ...], Output]:
@@ -45,20 +46,44 @@ def _input(field: Field) -> Input:
     if role == "exposure":
         field.only("name", "type", "role")["type"].choice(["number"])
         return Input(name, role=role)
-    had_missing = field["had_missing"].flag()
+    common = ("name", "type", "role", "had_missing", "missing_values")
+    column = Input(name, had_missing=field["had_missing"].flag())
     if field["type"].choice(["number", "level"]) == "number":
-        field.only("name", "type", "role", "had_missing", "span", "whole", "display")
-        span, display = field.optional("span", _span), field.optional("display", read_display)
-        whole = field.optional("whole", Field.flag) or False
-        return Input(name, None, had_missing, span, display=display, whole=whole)
-    field.only("name", "type", "role", "had_missing", "levels", "ordered", "labels")
+        column = _number_input(field.only(*common, "span", "familiar", "whole", "display"), column)
+    else:
+        column = _level_input(field.only(*common, "levels", "ordered", "labels"), column)
+    if "missing_values" not in field:
+        return column
+    return replace(column, missing_values=_missing_values(field["missing_values"], column))
+
+
+def _number_input(field: Field, column: Input) -> Input:
+    return replace(
+        column,
+        span=field.optional("span", _span),
+        familiar=field.optional("familiar", _span),
+        display=field.optional("display", read_display),
+        whole=field.optional("whole", Field.flag) or False,
+    )
+
+
+def _level_input(field: Field, column: Input) -> Input:
     items = field["levels"].items(1, limits.MAX_LEVELS)
     levels = tuple(item.level(isinstance(items[0].value, str)) for item in items)
     field["levels"].distinct(levels, "level")
     labels = field["labels"].items(len(levels), len(levels)) if "labels" in field else []
     names = tuple(map(Field.text, labels)) or None
     ordered = field.optional("ordered", Field.flag) or False
-    return Input(name, levels, had_missing, labels=names, ordered=ordered)
+    return replace(column, levels=levels, labels=names, ordered=ordered)
+
+
+def _missing_values(field: Field, column: Input) -> tuple[Level, ...]:
+    items = field.items(1, limits.MAX_MISSING_VALUES)
+    codes = tuple(item.level(column.takes_text or isinstance(item.value, str)) for item in items)
+    field.distinct(codes, "value")
+    for item, code in zip(items, codes, strict=True):
+        item.expect(code not in column.exact_slots, "different from every level")
+    return codes
 
 
 def _span(field: Field) -> tuple[float, float]:

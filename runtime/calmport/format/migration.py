@@ -1,7 +1,8 @@
 """All that is known of earlier versions of the format.
 
 Format 1 had one record for a feature and the column that it reads, and had the link, the classes
-and the exposure at the top level. It had no standard errors, ordered levels or whole numbers.
+and the exposure at the top level. It had no standard errors, ordered levels, whole numbers,
+missing codes or familiar ranges, and nothing that adjusts a bound.
 """
 
 import re
@@ -9,7 +10,7 @@ from typing import Any
 
 from calmport.errors import ModelFileError
 from calmport.format.field import Field
-from calmport.spec.limits import MAX_FEATURES
+from calmport.spec.limits import MAX_FEATURES, MAX_FOLDS
 
 type Json = dict[str, Any]
 
@@ -39,6 +40,7 @@ def migrate(document: Json) -> Json:
         inputs.append(described | {"name": name, "type": _INPUT_TYPES[kind], "role": "feature"})
     _refuse_errors(root["model"])
     _refuse_later_records(root["training"])
+    root.optional("calibration", _refuse_adjustments)
     names = [column["name"] for column in inputs]
     if "exposure" in root:
         if link != "log" or root["exposure"].text() in names:
@@ -68,6 +70,12 @@ def _refuse_later_records(training: Field) -> None:
     )
     if "out_of_fold" in training:
         training["out_of_fold"].only("metric", "calm", "gam", "teacher")
+
+
+def _refuse_adjustments(calibration: Field) -> None:
+    calibration.only("alpha", "aggregate", "pooled", "folds")
+    for fold in calibration["folds"].items(2, MAX_FOLDS):
+        fold.optional("scale", lambda scale: scale.only("floor", "model"))
 
 
 def with_stored_path(complaint: str, stored: Json) -> str:

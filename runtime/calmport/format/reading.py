@@ -1,12 +1,12 @@
 """JSON to a model. Nothing is trusted: a model that loads can be scored in any language."""
 
 import os
-from typing import Any, get_args
+from typing import Any
 
-from calmport.arrays import Floats
 from calmport.atomic import PathLike
 from calmport.errors import ModelFileError
 from calmport.format import FORMAT_NAME, FORMAT_VERSION
+from calmport.format.calibration import read_calibration
 from calmport.format.field import Field
 from calmport.format.hashing import content_hash
 from calmport.format.inputs import read_features_and_output
@@ -16,9 +16,7 @@ from calmport.format.terms import AdditiveReader
 from calmport.format.training import read_training
 from calmport.spec import limits
 from calmport.spec.additive import Curve, Node, shared_cuts
-from calmport.spec.calibration import Aggregate, Calibration, Fold, Scale
 from calmport.spec.model import ModelSpec
-from calmport.spec.output import Output
 
 
 def read_file(path: PathLike) -> ModelSpec:
@@ -63,7 +61,9 @@ def from_document(document: dict[str, Any]) -> ModelSpec:
         features=features,
         full=reader.additive(root["model"], output.link, with_rows=True),
         output=output,
-        calibration=root.optional("calibration", lambda field: _calibration(field, reader, output)),
+        calibration=root.optional(
+            "calibration", lambda field: read_calibration(field, reader, output)
+        ),
         training=read_training(root["training"], reader, output),
     )
     _check_table_size(root, model)
@@ -81,39 +81,6 @@ def _check_version(root: Field) -> None:
         )
     root["format_version"].expect(version >= 1, "1 or more")
     root["format"].choice([FORMAT_NAME])
-
-
-def _calibration(field: Field, reader: AdditiveReader, output: Output) -> Calibration:
-    has_sets = output.uncertainty_kind == "set"
-    field.only("alpha", "aggregate", "folds", *(["pooled"] if has_sets else []))
-    alpha = field["alpha"].number()
-    field["alpha"].expect(0 < alpha < 1, "between 0 and 1")
-    items = field["folds"].items(2, limits.MAX_FOLDS)
-    folds = tuple(_fold(item, reader, output, adaptive="scale" in items[0]) for item in items)
-    pooled = has_sets and field["pooled"].flag()
-    return Calibration(alpha, field["aggregate"].choice(get_args(Aggregate)), folds, pooled)
-
-
-def _fold(field: Field, reader: AdditiveReader, output: Output, adaptive: bool) -> Fold:
-    model = reader.additive(field["model"], output.link)
-    if output.uncertainty_kind == "set":
-        by_class = field.only("model", "class_residuals")["class_residuals"].items(2, 2)
-        return Fold(model, tuple(_residuals(item, 0) for item in by_class))
-    field.only("model", "residuals", *(["scale"] if adaptive else []))
-    residuals = _residuals(field["residuals"], 1)
-    field["residuals"].each(residuals >= 0, "must be 0 or more")
-    if not adaptive:
-        return Fold(model, (residuals,))
-    floor = field["scale"].only("floor", "model")["floor"]
-    floor.expect(floor.number() > 0, "above 0")
-    scale = Scale(reader.additive(field["scale"]["model"], "identity"), floor.number())
-    return Fold(model, (residuals,), scale)
-
-
-def _residuals(field: Field, least: int) -> Floats:
-    values = field.numbers(least, limits.MAX_VALUES)
-    field.each(values[1:] >= values[:-1], "must not be below the residual before it", first=1)
-    return values
 
 
 def _check_table_size(root: Field, model: ModelSpec) -> None:

@@ -28,7 +28,7 @@ class AdditiveReader:
         terms = tuple(self._term(item, index, with_rows) for index, item in enumerate(items))
         model = Additive(field["baseline"].number(), terms)
         most = limits.MAX_LOG_SCORE
-        if link == "log" and abs(model.baseline) + sum(term.peak for term in terms) > most:
+        if link == "log" and model.reach > most:
             field.fail(f"under a log link, scores must stay within {most:g} of 0")
         return model
 

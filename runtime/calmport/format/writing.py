@@ -11,7 +11,7 @@ from calmport.format.migration import Json
 from calmport.format.parsing import check_size
 from calmport.format.reading import from_document
 from calmport.spec.additive import Additive, Condition, Curve, Node
-from calmport.spec.calibration import Calibration, Fold
+from calmport.spec.calibration import Calibration, Fold, Scale
 from calmport.spec.classification import TwoClasses
 from calmport.spec.features import Feature
 from calmport.spec.inputs import Input
@@ -67,7 +67,9 @@ def _input(column: Input) -> Json:
         type=column.type,
         role=column.role,
         had_missing=column.had_missing if column.role == "feature" else None,
+        missing_values=[_level(code) for code in column.missing_values] or None,
         span=column.span,
+        familiar=column.familiar,
         whole=column.whole or None,
         levels=column.levels and [_level(level) for level in column.levels],
         ordered=column.ordered or None,
@@ -141,18 +143,25 @@ def _calibration(calibration: Calibration, model: ModelSpec) -> Json:
         alpha=calibration.alpha,
         aggregate=calibration.aggregate,
         pooled=calibration.pooled if has_sets else None,
+        support=calibration.support,
+        groups=calibration.groups and asdict(calibration.groups),
+        margins=[asdict(margin) for margin in calibration.margins] or None,
         folds=[_fold(fold, model.features, has_sets) for fold in calibration.folds],
     )
 
 
 def _fold(fold: Fold, features: tuple[Feature, ...], has_sets: bool) -> Json:
-    scale = fold.scale
     return _present(
         model=_additive(fold.model, features),
-        scale=scale and {"floor": scale.floor, "model": _additive(scale.model, features)},
+        scale=fold.scale and _scale(fold.scale, features),
         residuals=None if has_sets else fold.residuals[0],
         class_residuals=fold.residuals if has_sets else None,
     )
+
+
+def _scale(scale: Scale, features: tuple[Feature, ...]) -> Json:
+    growth = scale.growth and asdict(scale.growth)
+    return _present(floor=scale.floor, growth=growth, model=_additive(scale.model, features))
 
 
 def _layout(value: Any, indent: str) -> str:

@@ -14,9 +14,10 @@ from calmport.spec.inputs import Input
 from calmport.spec.links import Link
 from calmport.spec.output import Outcome, Output
 from calmport.spec.training import Training
-from calmport.spec.values import as_number, as_text, json_value
+from calmport.spec.values import json_value
+from calmport.tables.batch import surprise
 
-Status = Literal["ok", "missing", "unseen"]
+Status = Literal["ok", "missing", "unseen", "outside"]
 
 _KEYS = (
     *("link", "baseline", "lines", "score", "prediction", "adjustment", "base_rate", "exposure"),
@@ -35,6 +36,7 @@ class Line:
     rule: str
     contribution: float
     factor: float | None = None  # exp(contribution), under a log link
+    unfamiliar: bool = False  # unseen, outside, or missing where training had no gap
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,19 +73,21 @@ class LedgerValues(Outcome):
         return fields
 
 
-def read_cell(column: Input, cell: Any) -> tuple[str | float | None, Status]:
-    """A row's value as a ledger shows it."""
-    value = as_text(cell, column.name) if column.takes_text else as_number(cell, column.name)
+def read_cell(column: Input, cell: Any) -> tuple[str | float | None, Status, bool]:
+    """A row's value as a ledger shows it, and whether it is unfamiliar."""
+    value = column.text(cell) if column.takes_text else column.number(cell)
     if value is None or value != value:
-        return None, "missing"
-    unseen = column.levels is not None and column.level_slot(value) > len(column.levels)
-    return value, "unseen" if unseen else "ok"
+        return None, "missing", not column.had_missing
+    mark = column.mark(column.level_slot(value) if column.is_categorical else float(value))
+    return value, "ok" if mark is None else surprise(mark), mark is not None
 
 
 def _line_dict(line: Line) -> dict[str, Any]:
     fields = asdict(line)
     if line.factor is None:
         del fields["factor"]
+    if not line.unfamiliar:
+        del fields["unfamiliar"]
     return fields | {"value": json_value(line.value)}
 
 

@@ -8,13 +8,13 @@ import numpy as np
 from calmport.arrays import Floats
 from calmport.scoring.ensemble import Ensembles
 from calmport.scoring.ledger import LedgerValues, Line, read_cell
-from calmport.scoring.row_scorer import Row, RowScorer, cells_of
+from calmport.scoring.row_scorer import Marked, Row, RowScorer, cells_of
 from calmport.spec.additive import Path, walk
 from calmport.spec.calibration import aggregate_folds
 from calmport.spec.inputs import Input
 from calmport.spec.model import ModelSpec
 from calmport.spec.values import Label, as_number
-from calmport.tables.batch import check_exposure
+from calmport.tables.batch import check_exposure, surprise, warn_unfamiliar
 
 
 class OneRow:
@@ -25,19 +25,26 @@ class OneRow:
         self._point = RowScorer(ensembles.point)
 
     def predict(self, row: Row) -> Label:
-        scores = self._point.scores(self._point.slots(row))
+        marked: Marked = {}
+        scores = self._point.scores(self._point.slots(row, marked))
+        if marked:
+            _warn(marked)
         score = scores[0] if len(scores) == 1 else self._aggregate(scores)
         exposure = None if self._exposure_name is None else self._exposure(row)
         return self._output.predict_one(score, exposure)
 
     def uncertainty(self, row: Row, alpha: float, warn: bool = True) -> tuple[Any, ...]:
-        scores = self._folds.scores(self._folds.slots(row, warn))
+        marked: Marked = {}
+        scores = self._folds.scores(self._folds.slots(row, marked))
         calibration = self._model.require_calibration()
-        return self._output.uncertainty_one(calibration, alpha, scores, self._exposure(row))
+        doubt = calibration.doubt(marked) if marked else None
+        if marked and warn:
+            _warn(marked)
+        return self._output.uncertainty_one(calibration, alpha, scores, self._exposure(row), doubt)
 
     def ledger[T: LedgerValues](self, kind: type[T], row: Row, alpha: float | None) -> T:
         """With an interval or a set, unless alpha is None."""
-        model, slots = self._model, self._full.slots(row, warn=False)
+        model, slots = self._model, self._full.slots(row, {})
         cells = cells_of(row, self._input_names)
         off = {i for i in self._whole if _is_off_whole(model.features[i].input, cells[i])}
         exact = tuple(not off.isdisjoint(each.tested) for each in model.exact_rules)
@@ -47,7 +54,7 @@ class OneRow:
         )
         (score,), adjustment = self._full.scores(slots), None
         if model.aggregate != "full":
-            of_folds = self._aggregate(self._point.scores(self._point.slots(row, warn=False)))
+            of_folds = self._aggregate(self._point.scores(self._point.slots(row, {})))
             score, adjustment = of_folds, of_folds - score
         uncertainty = None if alpha is None else self.uncertainty(row, alpha, warn=False)
         return kind(
@@ -74,9 +81,9 @@ class OneRow:
         model = self._model
         rule = (model.exact_rules[index].rules if exact else model.rules[index])[region]
         feature = model.features[index]
-        value, status = read_cell(feature.input, cell)
+        value, status, unfamiliar = read_cell(feature.input, cell)
         factor = self._output.factor(contribution)
-        return Line(feature.name, value, status, region, rule, contribution, factor)
+        return Line(feature.name, value, status, region, rule, contribution, factor, unfamiliar)
 
     def _exposure(self, row: Row) -> Floats | None:
         if (name := self._exposure_name) is None:
@@ -106,4 +113,8 @@ class OneRow:
 
 
 def _is_off_whole(column: Input, cell: Any) -> bool:
-    return bool(column.is_off_whole(as_number(cell, column.name)))
+    return bool(column.is_off_whole(column.number(cell)))
+
+
+def _warn(marked: Marked) -> None:
+    warn_unfamiliar({(name, surprise(mark)): 1 for name, mark in marked})

@@ -1,7 +1,7 @@
 """A model's scoring methods."""
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from calmport.scoring.ensemble import Ensemble, Ensembles
 from calmport.scoring.ledger import LedgerValues
 from calmport.scoring.one_row import OneRow
 from calmport.scoring.row_scorer import Row
+from calmport.scoring.widths import scale_contributions
 from calmport.spec.calibration import aggregate_folds
 from calmport.spec.model import ModelSpec
 from calmport.spec.order_statistic import check_alpha
@@ -91,17 +92,14 @@ class Predictor(ModelSpec):
 
         Large entries are the features that make a row's adaptive interval wide.
         """
-        n_folds = len(self.require_calibration().scales)
-        if not n_folds:
+        scales = self.require_calibration().scales
+        if not scales:
             raise InputError("this model's intervals are not adaptive; train with adaptive=True")
         batch, folds = self.read(X, warn=True), self._ensembles.folds
-        total = np.zeros((len(batch), len(self.features)), order="F")
-        for rows, block in batch.blocks():
-            slots = folds.slots(block.columns)
-            for member in range(n_folds, 2 * n_folds):
-                for index, values in enumerate(folds.contributions(slots, member)):
-                    total[rows, index] += values
-        return total / n_folds
+        result = np.empty((len(batch), len(self.features)), order="F")
+        return _by_block(
+            result, batch, folds, partial(scale_contributions, self.output, scales, folds)
+        )
 
     def predict_one(self, row: Row) -> Label:
         """The prediction for one mapping from input names to values."""
@@ -144,7 +142,8 @@ class Predictor(ModelSpec):
 
         def uncertainty(block: Batch) -> Array:
             scores = folds.scores(block.columns)
-            return self.output.uncertainty(calibration, alpha, scores, block.exposure)
+            doubt = calibration.doubt(block.marked()) if calibration.margins else None
+            return self.output.uncertainty(calibration, alpha, scores, block.exposure, doubt)
 
         result: Array = np.empty((len(batch), 2), self.output.uncertainty_dtype)
         return _by_block(result, batch, folds, uncertainty)

@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from math import ceil, floor
+from math import ceil, floor, inf
 from typing import Any
 
 import numpy as np
@@ -11,11 +11,11 @@ import numpy as np
 from calmport.errors import InputError
 from calmport.scoring.ensemble import Ensemble
 from calmport.scoring.lookup import Route
-from calmport.spec.inputs import Input
-from calmport.spec.values import as_number
-from calmport.tables.batch import absent_columns, warn_unfamiliar
+from calmport.spec.inputs import Input, Mark
+from calmport.tables.batch import absent_columns
 
 Row = Mapping[str, Any]
+type Marked = dict[tuple[str, Mark], bool]  # a row's marks, by input
 
 # A dict of whole numbers' slots saves a search, if it stays small beside the cuts.
 _NUMBERS_PER_CUT = 8
@@ -28,9 +28,9 @@ class RowScorer:
         self._inputs = []
         for feature, grid in zip(ensemble.features, ensemble.grids, strict=True):
             cuts = None if feature.is_categorical else grid.cuts.tolist()
-            known = dict(feature.exact_slots) if cuts is None else _whole_number_slots(cuts)
-            self._inputs.append((feature.input.name, cuts, known, feature.input))
-        self._first_readers = ensemble.first_readers
+            column = feature.input
+            known = dict(column.exact_slots) if cuts is None else _whole_number_slots(column, cuts)
+            self._inputs.append((column.name, cuts, known, *_plain_range(column), column))
         self._lookups = ensemble.lookups[0]
         # A list is quicker to index, but many folds' tables would take too much memory as lists.
         indexable: Any = np.ndarray.tolist if len(ensemble.members) == 1 else memoryview
@@ -44,26 +44,26 @@ class RowScorer:
                 tables.append((term, indexable(table)))
             self._members.append((float(member.baseline), shifts, routes, tables))
 
-    def slots(self, row: Row, warn: bool = True) -> list[int]:
+    def slots(self, row: Row, marked: Marked) -> list[int]:
+        """The row's marks are put in `marked`."""
         slots: list[int] = []
-        for name, cuts, known, column in self._inputs:
+        for name, cuts, known, low, high, column in self._inputs:
             try:
                 value = row[name]
             except KeyError:
                 names = [name for name, *_ in self._inputs]
-                return self.slots(dict(zip(names, cells_of(row, names), strict=True)), warn)
+                return self.slots(dict(zip(names, cells_of(row, names), strict=True)), marked)
             except TypeError, IndexError:
                 raise InputError("a row must be a mapping from feature names to values") from None
             kind = type(value)
             if kind is int and value in known:
                 slots.append(known[value])
-            elif kind is float and value == value and cuts:
+            elif kind is float and cuts and low <= value <= high:
                 slots.append(bisect_right(cuts, value))
             elif (kind is str or kind is float) and value in known:
                 slots.append(known[value])
             else:
-                is_first = self._first_readers[len(slots)] == len(slots)
-                slots.append(_any_slot(column, cuts, value, warn and is_first))
+                slots.append(_any_slot(column, cuts, value, marked))
         return slots
 
     def scores(self, slots: list[int]) -> list[float]:
@@ -100,26 +100,38 @@ def cells_of(row: Row, names: Sequence[str]) -> list[Any]:
     return [row[keys[name]] for name in names]
 
 
-def _whole_number_slots(cuts: list[float]) -> dict[Any, int]:
+def _plain_range(column: Input) -> tuple[float, float]:
+    """Numbers that are sure to be neither marked nor a code for a missing value."""
+    low, high = column.familiar_range
+    has_code = any(low <= code <= high for code in column.missing_numbers)
+    return (inf, -inf) if has_code else (low, high)
+
+
+def _whole_number_slots(column: Input, cuts: list[float]) -> dict[Any, int]:
     """For a count, an hour or a flag: the slots of its values, which then need no search."""
     if not cuts or max(-cuts[0], cuts[-1]) > _LARGEST_CUT:
         return {}
     if cuts[-1] - cuts[0] > _NUMBERS_PER_CUT * len(cuts):
         return {}
     numbers = range(floor(cuts[0]) - _MARGIN, ceil(cuts[-1]) + _MARGIN)
-    return {number: bisect_right(cuts, number) for number in numbers}
+    low, high = column.familiar_range
+    plain = (each for each in numbers if low <= each <= high and each not in column.missing_numbers)
+    return {number: bisect_right(cuts, number) for number in plain}
 
 
-def _any_slot(column: Input, cuts: list[float] | None, value: Any, warn: bool) -> int:
+def _any_slot(column: Input, cuts: list[float] | None, value: Any, marked: Marked) -> int:
+    encoded: float
     if cuts is None:
-        slot, missing = column.level_slot(value), len(column.exact_slots)
+        encoded = slot = column.level_slot(value)
+        if slot < len(column.exact_slots):
+            return slot
     else:
-        number = as_number(value, column.name)
-        if number == number:
-            return bisect_right(cuts, number)
-        slot = missing = len(cuts) + 1
-    if warn and (slot > missing or (slot == missing and not column.had_missing)):
-        warn_unfamiliar({(column.name, "unseen" if slot > missing else "missing"): 1})
+        encoded, (low, high) = column.number(value), column.familiar_range
+        if low <= encoded <= high:
+            return bisect_right(cuts, encoded)
+        slot = bisect_right(cuts, encoded) if encoded == encoded else len(cuts) + 1
+    if mark := column.mark(encoded):
+        marked[column.name, mark] = True
     return slot
 
 

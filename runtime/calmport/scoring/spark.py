@@ -30,9 +30,9 @@ def score_spark(
 ) -> DataFrame:
     """The frame with the columns of `calmport score` added, each name after `prefix`.
 
-    A last column, `unfamiliar`, counts the row's unseen levels and its missing values in columns
-    that had none in training. Absent and clashing columns are reported here; faulty cells only
-    when Spark runs the job.
+    A last column, `unfamiliar`, counts the row's unseen levels, its far-out numbers and its missing
+    values in columns that had none in training. Absent and clashing columns are reported here;
+    faulty cells only when Spark runs the job.
     """
     from pyspark.sql.types import StructType
 

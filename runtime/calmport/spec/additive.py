@@ -114,6 +114,11 @@ class Additive(Immutable):
     terms: tuple[Term, ...]
 
     @property
+    def reach(self) -> float:
+        """No score is further from 0."""
+        return abs(self.baseline) + sum(term.peak for term in self.terms)
+
+    @property
     def n_interactions(self) -> int:
         """The number of (feature, conditioning feature) pairs."""
         return sum(len(term.conditioning_features) for term in self.terms)

@@ -9,7 +9,7 @@ import numpy as np
 
 from calmport.arrays import Array, Bools, Floats, Ints
 from calmport.formatting import confidence, percent, visible
-from calmport.spec.calibration import Calibration
+from calmport.spec.calibration import Calibration, Doubt
 from calmport.spec.inputs import UNSCALED, Display
 from calmport.spec.links import class_probabilities
 from calmport.spec.order_statistic import plausible_classes
@@ -65,15 +65,28 @@ class TwoClasses(Output):
         return self._by_class(class_probabilities(scores))
 
     def uncertainty(
-        self, calibration: Calibration, alpha: float, scores: Floats, exposure: Floats | None
+        self,
+        calibration: Calibration,
+        alpha: float,
+        scores: Floats,
+        exposure: Floats | None,
+        doubt: Doubt[Floats] | None,
     ) -> Bools:
-        return self._by_class(plausible_classes(calibration.residuals, alpha, scores))
+        lows, highs = (scores, scores) if doubt is None else (scores - doubt[0], scores + doubt[1])
+        return self._by_class(plausible_classes(calibration.residuals, alpha, lows, highs))
 
     def uncertainty_one(
-        self, calibration: Calibration, alpha: float, scores: list[float], exposure: Floats | None
+        self,
+        calibration: Calibration,
+        alpha: float,
+        scores: list[float],
+        exposure: Floats | None,
+        doubt: Doubt[float] | None,
     ) -> tuple[Label, ...]:
-        (plausible,) = self.uncertainty(calibration, alpha, np.array([scores]).T, exposure)
-        return tuple(compress(self.classes, plausible))
+        down, up, _ = doubt or (0.0, 0.0, 0.0)
+        column = np.array([scores]).T
+        by_side = plausible_classes(calibration.residuals, alpha, column - down, column + up)
+        return tuple(compress(self.classes, self._by_class(by_side)[0]))
 
     def covers(self, uncertainty: Bools, actual: Floats) -> Bools:
         return uncertainty[np.arange(len(actual)), self.positions(actual)]

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from math import nan
+from math import inf, nan
 from types import MappingProxyType
 from typing import Any, Literal
 
@@ -21,6 +21,8 @@ from calmport.spec.immutable import Immutable
 from calmport.spec.values import Level, as_number, as_text, loosen, spell_number
 
 Role = Literal["feature", "exposure"]  # read by features, or by the output
+# How a value is unlike all that training had. The last two are numbers outside `familiar`.
+Mark = Literal["missing", "unseen", "below", "above"]
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,8 @@ class Input(Immutable):
     role: Role = "feature"
     ordered: bool = False  # whether the order of `levels` means something
     whole: bool = False  # whether every finite training value was a whole number
+    familiar: tuple[float, float] | None = None  # a number outside this range is marked
+    missing_values: tuple[Level, ...] = ()  # numbers and texts that stand for a missing value
 
     @property
     def type(self) -> Literal["number", "level"]:
@@ -75,6 +79,50 @@ class Input(Immutable):
         low, high = self.whole_span or (nan, nan)
         numbers = np.asarray(values, dtype=np.float64)
         return (numbers < low) | (numbers > high) | (np.floor(numbers) < numbers)
+
+    @cached_property
+    def missing_numbers(self) -> tuple[float, ...]:
+        return tuple(code for code in self.missing_values if not isinstance(code, str))
+
+    @cached_property
+    def missing_texts(self) -> tuple[str, ...]:
+        return tuple(code for code in self.missing_values if isinstance(code, str))
+
+    @property
+    def familiar_range(self) -> tuple[float, float]:
+        return self.familiar or (-inf, inf)
+
+    @property
+    def marks(self) -> list[Mark]:
+        """Those that a value of this input can get."""
+        gap: list[Mark] = [] if self.had_missing else ["missing"]
+        if self.is_categorical:
+            return [*gap, "unseen"]
+        return [*gap, "below", "above"] if self.familiar else gap
+
+    def has_mark(self, encoded: float | Array, mark: Mark) -> Any:
+        """Whether a number or a level's slot, or each in a column, gets one of `marks`."""
+        if self.levels is not None:
+            return encoded == len(self.levels) + (mark == "unseen")
+        if mark == "missing":
+            return encoded != encoded
+        low, high = map(np.float64, self.familiar_range)  # a float would take a float32's type
+        return encoded < low if mark == "below" else encoded > high
+
+    def mark(self, encoded: float) -> Mark | None:
+        return next((mark for mark in self.marks if self.has_mark(encoded, mark)), None)
+
+    def number(self, value: Any) -> float:
+        """One value as a number, NaN if it is missing or stands for that."""
+        if isinstance(value, str) and value in self.missing_texts:
+            return nan
+        number = as_number(value, self.name)
+        return nan if number in self.missing_numbers else number
+
+    def text(self, value: Any) -> str | None:
+        """One value as text, None if it is missing or stands for that."""
+        text = as_text(value, self.name)
+        return None if text in self.missing_texts else text
 
     @cached_property
     def takes_text(self) -> bool:
@@ -104,9 +152,9 @@ class Input(Immutable):
         """The slot of one value of a categorical input."""
         missing = len(self.exact_slots)
         if not self.takes_text:
-            number = as_number(value, self.name)
+            number = self.number(value)
             return missing if number != number else self.exact_slots.get(number, missing + 1)
-        text = as_text(value, self.name)
+        text = self.text(value)
         if text is None:
             return missing
         if text in self.exact_slots:

@@ -139,34 +139,36 @@ class Residuals(Immutable):
         return np.concatenate(self.lists)
 
 
-def bounds(residuals: Residuals, alpha: float, centres: Floats, scales: Floats | None) -> Floats:
-    """(rows, 2) CV+ bounds from (folds, rows) fold predictions."""
+def bounds(
+    residuals: Residuals, alpha: float, lows: Floats, highs: Floats, scales: Floats | None
+) -> Floats:
+    """(rows, 2) CV+ bounds. `lows` and `highs` are the (folds, rows) centres of each."""
     k = rank(alpha, residuals.n)
     # Negation is exact, so the k-th smallest of c - r is minus the k-th largest of -c + r.
     both_scales = None if scales is None else np.hstack([scales, scales])
-    negated, upper = residuals.kth_largest(k, np.hstack([-centres, centres]), both_scales).reshape(
-        2, -1
-    )
+    negated, upper = residuals.kth_largest(k, np.hstack([-lows, highs]), both_scales).reshape(2, -1)
     return np.column_stack([0.0 - negated, upper])
 
 
 def bounds_one(
-    residuals: Residuals, alpha: float, centres: list[float], scales: list[float] | None
+    residuals: Residuals, alpha: float, lows: list[float], highs: list[float], scales: list[float]
 ) -> tuple[float, float]:
     k = rank(alpha, residuals.n)
-    lower = 0.0 - residuals.kth_largest_one(k, [-centre for centre in centres], scales)
-    return lower, residuals.kth_largest_one(k, centres, scales)
+    lower = 0.0 - residuals.kth_largest_one(k, [-centre for centre in lows], scales)
+    return lower, residuals.kth_largest_one(k, highs, scales)
 
 
-def plausible_classes(by_class: Sequence[Residuals], alpha: float, scores: Floats) -> np.ndarray:
+def plausible_classes(
+    by_class: Sequence[Residuals], alpha: float, lows: Floats, highs: Floats
+) -> np.ndarray:
     """(rows, 2) cross-conformal sets from (folds, rows) log-odds of the positive class.
 
     A residual is the log-odds against the true class. A class is kept when at least k residuals
-    are as large as the row's own would be.
+    are as large as the row's own would be. The positive is judged by `highs`, and comes last.
     """
     return np.column_stack(
         [
-            residuals.kth_largest(rank(alpha, residuals.n), sign * scores) >= 0
-            for sign, residuals in zip((-1.0, 1.0), by_class, strict=True)
+            residuals.kth_largest(rank(alpha, residuals.n), scores) >= 0
+            for scores, residuals in zip((-lows, highs), by_class, strict=True)
         ]
     )

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Literal
 
 from calmport.arrays import Array, Bools, Floats
 from calmport.errors import InputError
-from calmport.spec.calibration import Calibration
+from calmport.spec.calibration import Calibration, Doubt
 from calmport.spec.immutable import Immutable
 from calmport.spec.inputs import UNSCALED, Display, Input
 from calmport.spec.links import Link, expected_value
@@ -81,13 +81,23 @@ class Output(Immutable, ABC):
 
     @abstractmethod
     def uncertainty(
-        self, calibration: Calibration, alpha: float, scores: Floats, exposure: Floats | None
+        self,
+        calibration: Calibration,
+        alpha: float,
+        scores: Floats,
+        exposure: Floats | None,
+        doubt: Doubt[Floats] | None,
     ) -> Array:
-        """From the (members, rows) scores of `calibration.members`."""
+        """From the (members, rows) scores of `calibration.members`, and the rows' margins."""
 
     @abstractmethod
     def uncertainty_one(
-        self, calibration: Calibration, alpha: float, scores: list[float], exposure: Floats | None
+        self,
+        calibration: Calibration,
+        alpha: float,
+        scores: list[float],
+        exposure: Floats | None,
+        doubt: Doubt[float] | None,
     ) -> tuple[Any, ...]:
         """The same for one row: its bounds, or the classes in its set."""
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from calmport.arrays import Array, Bools, Floats
 from calmport.formatting import confidence, decimals_for, fixed, rounded_reading, visible
-from calmport.spec.calibration import Calibration
+from calmport.spec.calibration import Calibration, Doubt, Scale, within, within_one
 from calmport.spec.inputs import Input, shown
 from calmport.spec.order_statistic import bounds, bounds_one
 from calmport.spec.output import Captioned, Outcome, Output
@@ -26,22 +26,50 @@ class Regression(Output):
         return self.mean(scores, exposure)
 
     def uncertainty(
-        self, calibration: Calibration, alpha: float, scores: Floats, exposure: Floats | None
+        self,
+        calibration: Calibration,
+        alpha: float,
+        scores: Floats,
+        exposure: Floats | None,
+        doubt: Doubt[Floats] | None,
     ) -> Floats:
         centres, errors = scores[: len(calibration.folds)], scores[len(calibration.folds) :]
-        scales = np.maximum(errors, np.array([calibration.floors]).T) if len(errors) else None
-        limits = bounds(calibration.residuals[0], alpha, self.mean(centres, exposure), scales)
-        return np.maximum(limits, self.lower_stop, out=limits)
+        if doubt is None:
+            lows = highs = self.mean(centres, exposure)
+        else:
+            down, up, stretch = doubt
+            lows, highs = self.mean(centres - down, exposure), self.mean(centres + up, exposure)
+            errors = errors + stretch
+        scales = np.array(list(map(Scale.at, calibration.scales, errors, highs, strict=False)))
+        limits = bounds(
+            calibration.residuals[0], alpha, lows, highs, scales if len(scales) else None
+        )
+        return within(calibration.support, np.maximum(limits, self.lower_stop, out=limits))
 
     def uncertainty_one(
-        self, calibration: Calibration, alpha: float, scores: list[float], exposure: Floats | None
+        self,
+        calibration: Calibration,
+        alpha: float,
+        scores: list[float],
+        exposure: Floats | None,
+        doubt: Doubt[float] | None,
     ) -> tuple[float, float]:
         centres, errors = scores[: len(calibration.folds)], scores[len(calibration.folds) :]
-        if not self.predicts_score:
-            centres = self.mean(np.array(centres), exposure).tolist()
-        scales = list(map(max, errors, calibration.floors, strict=True))
-        lower, upper = bounds_one(calibration.residuals[0], alpha, centres, scales)
-        return max(self.lower_stop, lower), upper
+        if doubt is None:
+            lows = highs = self._means(centres, exposure)
+        else:
+            down, up, stretch = doubt
+            lows = self._means([centre - down for centre in centres], exposure)
+            highs = self._means([centre + up for centre in centres], exposure)
+            errors = [error + stretch for error in errors]
+        scales = list(map(Scale.at_one, calibration.scales, errors, highs, strict=False))
+        lower, upper = bounds_one(calibration.residuals[0], alpha, lows, highs, scales)
+        return within_one(calibration.support, max(self.lower_stop, lower), upper)
+
+    def _means(self, scores: list[float], exposure: Floats | None) -> list[float]:
+        return (
+            scores if self.predicts_score else list(self.mean(np.array(scores), exposure).tolist())
+        )
 
     def covers(self, uncertainty: Floats, actual: Floats) -> Bools:
         return (uncertainty[:, 0] <= actual) & (actual <= uncertainty[:, 1])

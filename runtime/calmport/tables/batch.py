@@ -12,11 +12,11 @@ import numpy as np
 from calmport.arrays import Array, Bools, Floats, Ints
 from calmport.errors import InputError, UnfamiliarValueWarning, lacks_columns
 from calmport.spec.features import Feature, inputs_of
-from calmport.spec.inputs import Input
+from calmport.spec.inputs import Input, Mark
 from calmport.spec.limits import MAX_EXPOSURE
 from calmport.tables.columns import columns_of, distinct_values, numbers_in
 
-Surprise = Literal["unseen", "missing"]
+Surprise = Literal["unseen", "missing", "outside"]
 Unfamiliar = Mapping[tuple[str, Surprise], int]
 
 # Large enough to spread the cost of a numpy call, and small enough to stay in the cache.
@@ -50,30 +50,30 @@ class Batch:
             yield rows, self if size >= len(self) else self[rows]
 
     def unfamiliar(self) -> Unfamiliar:
-        """Row counts of unseen levels, and of missing values where training had none."""
-        counts = {key: int(np.count_nonzero(rows)) for key, rows in self._unfamiliar_rows()}
-        return {key: count for key, count in counts.items() if count}
+        """Row counts of unseen levels, far-out numbers, and gaps where training had none."""
+        counts: Counter[tuple[str, Surprise]] = Counter()
+        for (name, mark), rows in self.marked().items():
+            counts[name, surprise(mark)] += int(np.count_nonzero(rows))
+        return dict(counts)
 
     def unfamiliar_per_row(self) -> Ints:
         """How many such values each row has."""
         counts = np.zeros(len(self), dtype=np.intp)
-        for _, rows in self._unfamiliar_rows():
+        for rows in self.marked().values():
             counts += rows
         return counts
 
-    def _unfamiliar_rows(self) -> Iterator[tuple[tuple[str, Surprise], Bools]]:
-        seen = set()
+    def marked(self) -> dict[tuple[str, Mark], Bools]:
+        """The rows that have each mark, for the inputs and marks that some row has."""
+        marked = {}
         for feature, values in zip(self.features, self.columns, strict=True):
             column = feature.input
-            if column.name in seen:
-                continue
-            seen.add(column.name)
-            if column.levels is not None:
-                yield (column.name, "unseen"), values > len(column.levels)
-                if not column.had_missing:
-                    yield (column.name, "missing"), values == len(column.levels)
-            elif values.dtype.kind == "f" and not column.had_missing:
-                yield (column.name, "missing"), np.isnan(values)
+            for mark in column.marks:
+                if mark != "missing" or values.dtype.kind == "f" or column.is_categorical:
+                    rows = column.has_mark(values, mark)
+                    if np.count_nonzero(rows):
+                        marked[column.name, mark] = rows
+        return marked
 
 
 def read_batch(table: Any, features: tuple[Feature, ...], exposure: str | None = None) -> Batch:
@@ -125,13 +125,20 @@ def positions_of(names: Sequence[str], header: Sequence[str]) -> list[int]:
 
 
 def _encode(column: Input, cells: Any) -> Array:
-    if column.levels is None:
-        return numbers_in(cells, column.name)
     if not column.takes_text:
-        return column.number_slots(numbers_in(cells, column.name))
+        numbers = _numbers(column, cells)
+        return numbers if column.levels is None else column.number_slots(numbers)
     values, codes = distinct_values(cells, column.name)
     slots = np.array([column.level_slot(value) for value in values], dtype=np.int32)
     return slots.take(codes)
+
+
+def _numbers(column: Input, cells: Any) -> Array:
+    numbers = numbers_in(cells, column.name, column.missing_texts)
+    for code in column.missing_numbers:
+        if (coded := numbers == np.float64(code)).any():
+            numbers = np.where(coded, np.nan, numbers)
+    return numbers
 
 
 def check_exposure(values: Array, name: str) -> Floats:
@@ -149,15 +156,19 @@ def absent_columns(names: Sequence[str]) -> InputError:
     return InputError(lacks_columns("the input", names))
 
 
+def surprise(mark: Mark) -> Surprise:
+    return "outside" if mark in ("below", "above") else mark
+
+
 def describe_unfamiliar(counts: Unfamiliar) -> list[str]:
     """One line per column and kind."""
     what = {
-        "unseen": "a level not seen in training",
-        "missing": "a missing value, which training never had",
+        "unseen": "a level not seen in training; scored as neutral",
+        "missing": "a missing value, which training never had; scored as neutral",
+        "outside": "a value far outside the training range; scored as the nearest end of it",
     }
     return [
-        f"{name!r}: {rows:,} {'row has' if rows == 1 else 'rows have'} {what[kind]}; "
-        "scored as neutral"
+        f"{name!r}: {rows:,} {'row has' if rows == 1 else 'rows have'} {what[kind]}"
         for (name, kind), rows in counts.items()
     ]
 

@@ -129,14 +129,16 @@ def _cells(column: Any, name: str) -> Array | list[Any]:
     return values if values.dtype.kind in "biuf" else values.tolist()
 
 
-def numbers_in(column: Any, name: str) -> Array:
+def numbers_in(column: Any, name: str, missing_texts: Sequence[str] = ()) -> Array:
     """The column in a numeric dtype, NaN where missing; not copied if it has one already."""
     if _is_categorical(column):
         values, codes = distinct_values(column, name)
-        return numbers_in(values, name).take(codes)
+        return numbers_in(values, name, missing_texts).take(codes)
     cells = _cells(column, name)
     if isinstance(cells, np.ndarray):
         return cells
+    if missing_texts:
+        cells = [None if isinstance(x, str) and x in missing_texts else x for x in cells]
     if set(map(type, cells)) <= {*PLAIN_NUMBERS, type(None)}:
         try:
             return np.array(cells, dtype=np.float64)

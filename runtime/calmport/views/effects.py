@@ -120,7 +120,7 @@ class Effect:
 
     def place(self, line: Line) -> float | None:
         """Where a ledger line's value is on the axis; None if it is missing or unseen."""
-        if line.status != "ok" or line.value is None:
+        if line.status == "unseen" or line.value is None:
             return None
         if (values := self.step_values) is not None:
             return float(np.floor(np.clip(float(line.value), values[0], values[-1]))) + 0.5

@@ -153,13 +153,14 @@ def breakdown(
 
 def value_text(feature: Feature, line: Line) -> str:
     if line.value is None:
-        return "(missing)"
+        return "(missing, as never in training)" if line.unfamiliar else "(missing)"
     if line.status == "unseen":
         given = line.value if isinstance(line.value, str) else reading(line.value)
         return f"{level_text(given)} (unseen)"
     if feature.is_categorical:
         return level_name(feature, line.value)
-    return rounded_reading(shown(float(line.value), feature.display))
+    number = rounded_reading(shown(float(line.value), feature.display))
+    return f"{number} (far out of range)" if line.status == "outside" else number
 
 
 def factor_text(contribution: float) -> str:

@@ -86,15 +86,6 @@ def levels(model: Predictor, calibration: Calibration) -> list[AlphaCost]:
     return [AlphaCost(alpha, (upper - lower) * scale) for alpha, (lower, upper) in bounds.items()]
 
 
-def guaranteed_coverage(calibration: Calibration) -> float:
-    """The proven floor: 1 - 2 alpha, less the allowance for having fewer folds than rows."""
-    alpha, folds = calibration.alpha, len(calibration.folds)
-    rows = max(1, min(residuals.n for residuals in calibration.residuals))
-    for_few_folds = 2 * (1 - alpha) * (folds - 1) / (rows + folds)
-    for_many_folds = max(0.0, 1 - folds / rows) / (folds + 1)
-    return max(0.0, 1 - 2 * alpha - min(for_few_folds, for_many_folds))
-
-
 def predicted_against_actual(model: Predictor, X: Any, y: Any) -> list[Bucket]:
     """Equal groups of rows, from the lowest predictions to the highest."""
     batch = model.read(X)

@@ -16,7 +16,7 @@ class Check:
     groups: list[tuple[str, Group]]  # by fifth of the prediction, then by class
     by_alpha: dict[float, Group]
     buckets: list[Bucket]
-    unfamiliar: Mapping[Any, int]  # rows per (feature, "missing" or "unseen")
+    unfamiliar: Mapping[Any, int]  # rows per (feature, "missing", "unseen" or "outside")
 
     @property
     def is_too_small(self) -> bool:

@@ -6,16 +6,19 @@ scorer is never larger than the model file.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from enum import StrEnum
-from itertools import count
+from functools import cached_property
+from itertools import count, groupby
+from operator import attrgetter
 
 import numpy as np
 
 from calmport import Model
 from calmport.spec import additive
+from calmport.spec.calibration import Scale, Support
 from calmport.spec.features import Feature
-from calmport.spec.inputs import Input
+from calmport.spec.inputs import Input, Mark
 from calmport.spec.links import Link
 from calmport.spec.output import Output
 from calmport.spec.values import Label
@@ -31,6 +34,10 @@ class Capability(StrEnum):
     CLASSES = "classes"
     INTERVALS = "intervals"
     SETS = "prediction sets"
+    MISSING_VALUES = "codes for missing values"
+    MARGINS = "margins for unfamiliar values"
+    GROWTH = "a scale that grows with the prediction"
+    SUPPORT = "bounds that stop at zero or are whole"
 
 
 @dataclass(frozen=True)
@@ -86,6 +93,16 @@ class Member:
     baseline: float
     terms: list[TermTable]
     floor: float | None = None  # of a scale
+    growth: list[float] | None = None  # of a scale: the constant, root and linear coefficients
+
+
+@dataclass(frozen=True)
+class MarginEntry:
+    """What a row adds to its doubt if its value of `input` has the mark."""
+
+    input: int
+    mark: Mark
+    sizes: list[float]  # down, up and scale
 
 
 @dataclass(frozen=True)
@@ -110,6 +127,8 @@ class Plan:
     # Per fold, largest first. A regressor has one table; a classifier has one per class, or just
     # one if it pools them.
     residuals: list[list[list[float]]]
+    margins: list[MarginEntry]  # in the order of the inputs
+    support: Support | None
 
     @property
     def needs(self) -> list[Capability]:
@@ -121,6 +140,10 @@ class Plan:
             Capability.CLASSES: self.classes is not None,
             Capability.INTERVALS: self.has_intervals,
             Capability.SETS: self.has_sets,
+            Capability.MISSING_VALUES: self.has_missing_values,
+            Capability.MARGINS: bool(self.margins),
+            Capability.GROWTH: self.has_growth,
+            Capability.SUPPORT: self.support is not None,
         }
         return [capability for capability in Capability if has[capability]]
 
@@ -160,6 +183,21 @@ class Plan:
         return bool(self.folds) and self.output.uncertainty_kind == "set"
 
     @property
+    def has_missing_values(self) -> bool:
+        return any(column.missing_values for column in self.inputs)
+
+    @property
+    def has_growth(self) -> bool:
+        return any(scale.growth for scale in self.scales)
+
+    def margins_of(self, input_position: int) -> list[MarginEntry]:
+        return self._margins_by_input.get(input_position, [])
+
+    @cached_property
+    def _margins_by_input(self) -> dict[int, list[MarginEntry]]:
+        return {key: list(each) for key, each in groupby(self.margins, attrgetter("input"))}
+
+    @property
     def is_jackknife(self) -> bool:
         """With one residual a fold, sorting beats a selection from sorted lists."""
         return self.has_intervals and all(len(values) == 1 for values in self.residuals[0])
@@ -173,7 +211,7 @@ class Plan:
 def lower(model: Model) -> Plan:
     reads = inputs_read(model)
 
-    def member(name: str, source: additive.Additive, floor: float | None = None) -> Member:
+    def member(name: str, source: additive.Additive, scale: Scale | None = None) -> Member:
         rules = model.rules if source is model.full else [[]] * len(model.features)
         terms = [
             TermTable(
@@ -186,7 +224,10 @@ def lower(model: Model) -> Plan:
             )
             for index, (feature, term) in enumerate(zip(model.features, source.terms, strict=True))
         ]
-        return Member(name, float(source.baseline), terms, floor)
+        if scale is None:
+            return Member(name, float(source.baseline), terms)
+        growth = None if scale.growth is None else list(map(float, astuple(scale.growth)))
+        return Member(name, float(source.baseline), terms, float(scale.floor), growth)
 
     calibration = model.calibration
     folds = list(enumerate(calibration.folds if calibration else (), 1))
@@ -208,13 +249,15 @@ def lower(model: Model) -> Plan:
         exact=_exact_wordings(model, reads),
         folds=[member(f"fold_{number}", fold.model) for number, fold in folds],
         scales=[
-            member(f"scale_{number}", fold.scale.model, float(fold.scale.floor))
+            member(f"scale_{number}", fold.scale.model, fold.scale)
             for number, fold in folds
             if fold.scale is not None
         ],
         aggregate=model.aggregate,
         alpha=float(calibration.alpha) if calibration else None,
         residuals=[[values[::-1].tolist() for values in table.lists] for table in tables],
+        margins=_margins(model),
+        support=calibration.support if calibration else None,
     )
 
 
@@ -222,6 +265,14 @@ def inputs_read(model: Model) -> list[int]:
     """For each feature, the position of its input."""
     positions = {name: index for index, name in enumerate(model.input_names)}
     return [positions[feature.input.name] for feature in model.features]
+
+
+def _margins(model: Model) -> list[MarginEntry]:
+    positions = {name: index for index, name in enumerate(model.input_names)}
+    return [
+        MarginEntry(positions[each.input], each.mark, list(map(float, astuple(each)[2:])))
+        for each in (model.calibration.margins if model.calibration else ())
+    ]
 
 
 def _exact_wordings(model: Model, reads: list[int]) -> dict[int, ExactWording]:

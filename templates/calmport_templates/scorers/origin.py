@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from calmport import InputError
+from calmport import InputError, __version__
 from calmport_templates.scorers import literals
 
 FIRST_RELEASE = "first"  # its scorers have no Release line
@@ -27,6 +27,16 @@ class Origin:
     target: str
     options: Mapping[str, Any]
     release: str
+
+    @property
+    def is_current(self) -> bool:
+        """Whether the scorer is of this release, and so words its rules as the runtime does."""
+        return self.release == __version__
+
+    @property
+    def marks_values(self) -> bool:
+        """Whether the scorer's ledger says which values are unfamiliar."""
+        return self.release != FIRST_RELEASE
 
     def __str__(self) -> str:
         """Three lines of ASCII, for a comment or for the metadata of a binary file."""

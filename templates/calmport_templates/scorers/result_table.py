@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from calmport_templates.scorers.lowering import Plan
 
 UNSEEN_COLUMN = "unseen"
+UNFAMILIAR_COLUMN = "unfamiliar"  # part of the ledger
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,7 @@ def column_names(plan: Plan, has_ledger: bool) -> list[str]:
         return [*plan.result_names, UNSEEN_COLUMN]
     terms = plan.full.terms
     rules = rule_columns([term.feature.name for term in terms], [term.rules for term in terms])
-    return [*plan.result_names, *plan.ledger_names, *rules, UNSEEN_COLUMN]
+    return [*plan.result_names, *plan.ledger_names, *rules, UNSEEN_COLUMN, UNFAMILIAR_COLUMN]
 
 
 def rule_columns(features: Sequence[str], rules: Sequence[Sequence[str]]) -> dict[str, int]:

@@ -1,36 +1,47 @@
 """What the runtime says a scorer must answer: as a driver prints it, or as result columns."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import reduce
+from itertools import product
 from math import isfinite, ulp
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
 from calmport import InputError, Ledger, Model
 from calmport.scoring.results import ledger_columns, prediction_columns, rule_numbers
+from calmport.spec.inputs import Mark
 from calmport.spec.values import json_value
 from calmport.tables.batch import Batch
 from calmport_templates.scorers.drivers import REFUSED
-from calmport_templates.scorers.result_table import UNSEEN_COLUMN, ResultTable, rule_columns
+from calmport_templates.scorers.origin import Origin
+from calmport_templates.scorers.result_table import (
+    UNFAMILIAR_COLUMN,
+    UNSEEN_COLUMN,
+    ResultTable,
+    rule_columns,
+)
 from calmport_templates.scorers.trial import Case, Row
 from calmport_templates.verification.comparison import AnyWording, Near
 
 _EXP_ULPS = 4  # languages round exp differently; nothing else may differ at all
+_GROWTH_ULPS = 16  # when the scale follows exp too, and is rounded a few more times
+_UNLIKELY = 1e-9  # as the chance that so small a difference changes the nearest whole number
 
 
-def driver_answers(model: Model, cases: Sequence[Case], shares_wording: bool) -> list[Any]:
+def driver_answers(model: Model, cases: Sequence[Case], origin: Origin) -> list[Any]:
     ledgers = [_ledger(model, case) for case in cases]
     scored = [case.row for case, ledger in zip(cases, ledgers, strict=True) if ledger]
-    largest = iter(_largest_exponentials(model, model.read(scored)))
+    slacks = iter(_slacks(model, model.read(scored)))
     return [
-        REFUSED if ledger is None else _answer(model, ledger, next(largest), shares_wording)
+        REFUSED if ledger is None else _answer(model, ledger, next(slacks), origin)
         for ledger in ledgers
     ]
 
 
 def table_answers(
-    model: Model, rows: Sequence[Row], table: ResultTable, shares_wording: bool
+    model: Model, rows: Sequence[Row], table: ResultTable, origin: Origin
 ) -> list[Row]:
     batch = model.read(rows)
     columns = _result_columns(model, batch, table.alpha)
@@ -40,32 +51,34 @@ def table_answers(
         for name, index in rule_columns(model.feature_names, model.rules).items():
             rules = [texts[number] for number in numbers[:, index].tolist()]
             columns[name] = [
-                rule if shares_wording else _any_wording(model, index, region, rule)
+                rule if origin.is_current else _any_wording(model, index, region, rule)
                 for region, rule in zip(regions[:, index].tolist(), rules, strict=True)
             ]
-    columns[UNSEEN_COLUMN] = _unseen_column(batch)
+    columns[UNSEEN_COLUMN] = _marked_features(batch, ["unseen"])
+    if table.has_ledger and origin.marks_values:
+        columns[UNFAMILIAR_COLUMN] = _marked_features(batch, get_args(Mark))
     names = list(map(table.column_name, columns))
     return [dict(zip(names, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 
 def _result_columns(model: Model, batch: Batch, alpha: float | None) -> dict[str, list[Any]]:
-    largest, columns = _largest_exponentials(model, batch), {}
+    slacks, columns = _slacks(model, batch), {}
     for name, values in prediction_columns(model, batch, alpha).items():
         if model.output.predicts_score:
             columns[name] = list(map(json_value, values.tolist()))
         elif name in model.output.uncertainty_names:
-            columns[name] = list(map(_near, values.tolist(), largest, strict=True))
+            columns[name] = list(map(_Slack.around, slacks, values.tolist(), strict=True))
         else:
             columns[name] = list(map(_near, values.tolist()))
     return columns
 
 
-def _unseen_column(batch: Batch) -> list[str | None]:
+def _marked_features(batch: Batch, marks: Sequence[Mark]) -> list[str | None]:
     names: list[list[str]] = [[] for _ in range(len(batch))]
-    for feature, slots in zip(batch.features, batch.columns, strict=True):
-        if feature.levels is not None:
-            for row in np.flatnonzero(slots > len(feature.levels)).tolist():
-                names[row].append(feature.name)
+    marked = batch.marked()
+    for feature, mark in product(batch.features, marks):
+        for row in np.flatnonzero(marked.get((feature.input.name, mark), False)).tolist():
+            names[row].append(feature.name)
     return [", ".join(each) or None for each in names]
 
 
@@ -76,7 +89,7 @@ def _ledger(model: Model, case: Case) -> Ledger | None:
         return None
 
 
-def _answer(model: Model, ledger: Ledger, largest: float, shares_wording: bool) -> dict[str, Any]:
+def _answer(model: Model, ledger: Ledger, slack: _Slack, origin: Origin) -> dict[str, Any]:
     details = ledger.to_dict()
     answer: dict[str, Any] = {
         "prediction": ledger.prediction,
@@ -96,8 +109,11 @@ def _answer(model: Model, ledger: Ledger, largest: float, shares_wording: bool) 
             for key in fields.keys() & {"prediction", "probability", "base_rate", "factor"}:
                 fields[key] = _near(fields[key])
             if "interval" in fields:
-                fields["interval"] = [_near(bound, largest) for bound in fields["interval"]]
-    if not shares_wording:
+                fields["interval"] = [slack.around(bound) for bound in fields["interval"]]
+    if not origin.marks_values:
+        for line in details["lines"]:
+            line.pop("unfamiliar", None)
+    if not origin.is_current:
         for index, line in enumerate(details["lines"]):
             line["rule"] = _any_wording(model, index, line["region"], line["rule"])
     return answer
@@ -107,18 +123,32 @@ def _any_wording(model: Model, index: int, region: int, rule: str) -> AnyWording
     return AnyWording(model.features[index].name, region, rule != model.rules[index][region])
 
 
-def _near(value: Any, largest: float = 0.0) -> Any:
-    """A bound is a sum, and inherits the error of its `largest` exponential."""
-    if not isinstance(value, float) or not isfinite(value):
-        return json_value(value)
-    return Near(value, _EXP_ULPS * ulp(max(abs(value), largest)))
+@dataclass(frozen=True)
+class _Slack:
+    """How far off a value that went through exp may be."""
+
+    largest: float = 0.0  # a bound is a sum, and inherits the error of its largest exponential
+    ulps: int = _EXP_ULPS
+    is_whole: bool = False
+
+    def around(self, value: Any) -> Any:
+        if not isinstance(value, float) or not isfinite(value):
+            return json_value(value)
+        slack = self.ulps * ulp(max(abs(value), self.largest))
+        return Near(value, slack + 1 if self.is_whole and slack > _UNLIKELY else slack)
 
 
-def _largest_exponentials(model: Model, batch: Batch) -> list[float]:
-    """Per row, the largest of the folds' predictions, if those go through exp."""
-    largest = np.zeros(len(batch))
-    if model.calibration is not None and not model.output.predicts_score:
-        for fold in model.calibration.folds:
-            alone = replace(model, full=fold.model, calibration=None)
-            largest = np.maximum(largest, alone.predict_mean(batch))
-    return list(largest.tolist())
+_near = _Slack().around
+
+
+def _slacks(model: Model, batch: Batch) -> list[_Slack]:
+    """Of each row's bounds."""
+    calibration = model.calibration
+    if calibration is None or model.output.predicts_score:
+        return [_Slack()] * len(batch)
+    _, up, _ = calibration.doubt(batch.marked()) or (0.0, 0.0, 0.0)
+    alone = (replace(model, full=fold.model, calibration=None) for fold in calibration.folds)
+    highest = reduce(np.maximum, (each.decision_function(batch) for each in alone)) + up
+    ulps = _GROWTH_ULPS if any(scale.growth for scale in calibration.scales) else _EXP_ULPS
+    largest = model.output.mean(highest, batch.exposure).tolist()
+    return [_Slack(each, ulps, calibration.support == "counts") for each in largest]

@@ -79,17 +79,19 @@ def _with_neighbours(values: Floats) -> Floats:
 def _pool(column: Input, cuts: Floats) -> _Pool:
     cells: list[Any]
     if column.levels is None:
-        cells = [*_with_neighbours(cuts).tolist(), -inf, inf, -0.0, nan, None]
+        edges = np.concatenate([cuts, column.familiar or (), column.missing_numbers])
+        cells = [*_with_neighbours(edges).tolist(), -inf, inf, -0.0, nan, None]
         if (span := column.whole_span) is not None:
             wholes = {*np.ceil(cuts).tolist(), *(np.ceil(cuts) - 1).tolist(), *span}
             cells += sorted({*wholes, span[0] - 1, span[1] + 1})
-        return _Pool(column, cells, np.array(cells, dtype=np.float64))
+        return _Pool(column, cells, np.array(list(map(column.number, cells))))
     if column.takes_text:
         respelled = [f" {str(level).swapcase()}  " for level in column.levels]
         longest = max(map(str, column.levels), key=len)
         cells = [*column.levels, *respelled, f"{longest}\t", f"{longest}+", "", None]
+        cells += [*column.missing_texts, *(f"{code}+" for code in column.missing_texts)]
     else:
-        levels = np.array(column.levels, dtype=np.float64)
+        levels = np.array([*column.levels, *column.missing_numbers], dtype=np.float64)
         cells = [*_with_neighbours(levels).tolist(), -inf, -0.0, nan, None]
     return _Pool(column, cells, np.array([float(column.level_slot(cell)) for cell in cells]))
 

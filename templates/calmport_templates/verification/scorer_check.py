@@ -7,7 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from calmport import InputError, Model, __version__
+from calmport import InputError, Model
 from calmport_templates.scorers.lowering import lower
 from calmport_templates.scorers.origin import Origin, ScorerFile
 from calmport_templates.scorers.trial import Case, Row, Trial
@@ -26,7 +26,6 @@ class ScorerCheck:
         self.settings = _settings(self.target.runner.settings, settings)
         table = self.target.runner.table
         self.table = table(self.origin) if table else None
-        self.shares_wording = self.origin.release == __version__
         self.rule_texts = RuleTexts()
         self.faults = [
             fault
@@ -44,9 +43,9 @@ class ScorerCheck:
     def differences(self, rows: list[Row]) -> list[Difference]:
         cases = self._cases(rows)
         if self.table is None:
-            expected = driver_answers(self.model, cases, self.shares_wording)
+            expected = driver_answers(self.model, cases, self.origin)
         else:
-            expected = table_answers(self.model, rows, self.table, self.shares_wording)
+            expected = table_answers(self.model, rows, self.table, self.origin)
         with TemporaryDirectory(prefix="calmport-") as folder:
             trial = Trial(self.plan, self.origin, self.scorer, cases, self.settings, Path(folder))
             differences = self._run(trial, expected)
@@ -59,7 +58,7 @@ class ScorerCheck:
 
     def notes(self) -> list[str]:
         notes = []
-        if not self.shares_wording:
+        if not self.origin.is_current:
             notes.append(
                 "Another release exported this scorer, so its numbers and regions were compared, "
                 "but not the wording of its rules."

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import calmport
-from tests.random_models import SlowScorer, random_model, random_rows
+from tests.random_models import SlowScorer, random_model, random_rows, with_limits
 
 pytestmark = pytest.mark.filterwarnings("ignore::calmport.UnfamiliarValueWarning")
 
@@ -53,6 +53,9 @@ def test_intervals(seed, log_link, adaptive, folds, residuals, alpha):
     model = random_model(
         seed, link, folds, adaptive, residuals=residuals, exposure=exposure, rereads=range(seed % 3)
     )
+    if seed % 4:
+        limited = with_limits(model, [None, "nonnegative", "counts"][seed % 4 - 1], seed)
+        model = calmport.loads(limited.to_json())
     slow, rows = SlowScorer(model), random_rows(model, 12, seed)
     expected = [slow.interval(row, alpha) for row in rows]
     assert model.predict_interval(rows, alpha).tolist() == expected
@@ -64,6 +67,7 @@ def test_intervals(seed, log_link, adaptive, folds, residuals, alpha):
 @given(seeds, st.booleans(), st.sampled_from([1, 9, 100]), alphas)
 def test_sets(seed, pooled, residuals, alpha):
     model = random_model(seed, "logit", pooled=pooled, residuals=residuals)
+    model = with_limits(model, seed=seed) if seed % 2 else model
     slow, rows = SlowScorer(model), random_rows(model, 8, seed)
     expected = [slow.plausible(row, alpha) for row in rows]
     assert model.predict_set(rows * 50, alpha).tolist() == expected * 50

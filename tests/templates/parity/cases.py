@@ -10,7 +10,7 @@ from calmport import Model
 from calmport.spec.additive import Additive, Condition, Curve, Split, Term
 from calmport.spec.calibration import Calibration, Fold
 from calmport.spec.classification import TwoClasses
-from tests.random_models import HOSTILE, plain_feature, random_model, with_kinds
+from tests.random_models import HOSTILE, plain_feature, random_model, with_kinds, with_limits
 
 AWKWARD = [
     *HOSTILE,
@@ -48,6 +48,17 @@ SHAPES = {
     ),
     "pooled sets": lambda: replace(
         random_model(7, "logit", folds=2, pooled=True, aggregate="mean"), output=TwoClasses((3, 7))
+    ),
+    "limits of an amount": lambda: with_limits(
+        random_model(13, adaptive=True, rereads=(0, 1), aggregate="median"), "nonnegative"
+    ),
+    "limits of counts": lambda: with_limits(
+        random_model(14, "log", adaptive=True, exposure="years", residuals=30), "counts"
+    ),
+    "limits with no scale": lambda: with_limits(random_model(15, folds=12, residuals=1), "counts"),
+    "limits of sets": lambda: with_limits(random_model(16, "logit", residuals=40)),
+    "limits, positive first": lambda: replace(
+        with_limits(random_model(17, "logit", residuals=40)), output=TwoClasses(("a", "b"), True)
     ),
     "awkward text": lambda: replace(
         random_model(8, "logit", folds=2, names=AWKWARD, words=[*AWKWARD, "${x}", ""], depth=1),

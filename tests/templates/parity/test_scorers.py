@@ -54,6 +54,15 @@ def test_trained_models(kind, scorer, tmp_path):
     prove(estimator.to_model(), scorer, tmp_path, X[:100].to_dict("records"), c_flags=fusing)
 
 
+@pytest.mark.parametrize("scorer", [*LANGUAGES, "sqlite"])
+def test_text_can_be_the_code_of_a_missing_number(scorer):
+    feature = plain_feature("x", had_missing=True, missing_values=("n.d.", -999.0))
+    model = by_hand([feature], [term([0.0], curve(1, 2, 3))])
+    rows = [{"x": cell} for cell in ("n.d.", -999, -998, None, 1)]
+    assert [each["prediction"] for each in answers(model, scorer, rows)] == [3, 3, 1, 3, 2]
+    assert model.predict(rows).tolist() == list(map(model.predict_one, rows)) == [3, 3, 1, 3, 2]
+
+
 @pytest.mark.parametrize("scorer", SCORERS)
 def test_rules_in_whole_numbers_and_exact_ones(scorer, tmp_path):
     changes = [{}, {"hr": 6.7}, {"hr": 7.000000000000001}, {"holiday": 5}, {"adults": None}]

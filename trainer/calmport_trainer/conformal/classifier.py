@@ -62,7 +62,8 @@ class CVPlusClassifier(ClassifierMixin, CVPlus):  # type: ignore[misc]
         alpha = check_alpha(self.alpha if alpha is None else alpha)
         if self._exported:
             return self._exported.predict_set(X, alpha)[:, :: self._order]
-        return plausible_classes(self._residuals, alpha, self._fold_scores(X))
+        scores = self._fold_scores(X)
+        return plausible_classes(self._residuals, alpha, scores, scores)
 
     def _keep_residuals(
         self, refitter: Refitter, predictions: Floats, fits: list[FoldFit]

@@ -51,8 +51,9 @@ class CVPlusRegressor(RegressorMixin, CVPlus):  # type: ignore[misc]
         if self._exported:
             return self._exported.predict_interval(X, alpha)
         scales = [np.maximum(model.predict(X), floor) for model, floor in self._scales]
+        centres = self._fold_scores(X)
         return bounds(
-            self._residuals, alpha, self._fold_scores(X), np.array(scales) if scales else None
+            self._residuals, alpha, centres, centres, np.array(scales) if scales else None
         )
 
     def scale_contributions(self, X: Any) -> Floats:

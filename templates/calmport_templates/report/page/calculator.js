@@ -78,6 +78,15 @@ function showLine(line, index, largest) {
   });
 }
 
+function showUnfamiliar(lines) {
+  const how = { missing: "is missing", unseen: "has a new level", outside: "is far out of range" };
+  const causes = lines.map((line) => {
+    const label = byId(`input-${page.features.findIndex(({ name }) => name === line.feature)}`).labels[0];
+    return `${label.textContent} ${how[line.status]}`;
+  });
+  byId("unfamiliar").textContent = lines.length ? `Unlike any training row: ${causes.join("; ")}.` : "";
+}
+
 function placeOf(value, index, dodge) {
   const feature = page.features[index];
   if (feature.levels) return feature.slots.indexOf(Number(byId(`input-${index}`).value)) + dodge;
@@ -91,12 +100,13 @@ function showOnCurves({ value, status, region, rule, contribution }, index) {
   const score = contribution * page.scoreDisplay.std;
   const { dodge } = feature.regions[region];
   let left = 50 + 120 * dodge;
-  if (status === "ok") left = percentAlong(placeOf(value, index, dodge), feature.xLimits);
+  const isOnAxis = status === "ok" || status === "outside";
+  if (isOnAxis) left = percentAlong(placeOf(value, index, dodge), feature.xLimits);
   const dot = dots[index];
   dot.className = `dot ${seriesOf(region)}`;
   dot.style.left = `${left}%`;
   dot.style.top = `${100 - percentAlong(score, feature.yLimits)}%`;
-  panel.querySelector(status === "ok" ? ".plot" : ".aside").append(dot);
+  panel.querySelector(isOnAxis ? ".plot" : ".aside").append(dot);
   panel.querySelector(".now").textContent = `${status === "ok" ? "" : `${status} `}${amount(score)}`;
   for (const curve of panel.querySelectorAll("[data-region]")) {
     curve.classList.toggle("idle", Number(curve.dataset.region) !== region);
@@ -114,6 +124,7 @@ function showOnCurves({ value, status, region, rule, contribution }, index) {
 /** No figure from the last good row may stay beside inputs that don't give it. */
 function showFault(message) {
   byId("fault").textContent = message;
+  showUnfamiliar([]);
   for (const target of form.querySelectorAll("[data-value]")) write(target, "–", null);
   for (const bar of form.querySelectorAll(".push i")) bar.style.width = 0;
   for (const now of document.querySelectorAll(".now")) now.textContent = "";
@@ -130,6 +141,7 @@ function update() {
   byId("fault").textContent = "";
   (page.classes ? showClass : showAmount)(ledger);
   showTotals(ledger);
+  showUnfamiliar(ledger.lines.filter((line) => line.unfamiliar));
   const largest = Math.max(...ledger.lines.map((line) => Math.abs(line.contribution)));
   ledger.lines.forEach((line, index) => {
     showLine(line, index, largest);

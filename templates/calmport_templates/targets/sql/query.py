@@ -68,9 +68,10 @@ def _kept_columns(sql: Dialect, keep: list[str], results: list[str]) -> dict[str
 
 
 def _check_size(sql: Dialect, plan: Plan, n_kept: int) -> None:
-    width = 2 * len(plan.features) + 9  # the results, with a ledger
+    width = 2 * len(plan.features) + 10  # the results, with a ledger
     if sql.carries_columns:
-        sums = len(plan.members) * (len(plan.features) // sql.terms_per_stage + 2)
+        n_sums = len(plan.members) + (3 if plan.margins else 0)
+        sums = n_sums * (len(plan.features) // sql.terms_per_stage + 2) + 2 * len(plan.folds)
         width += sums + sum(feature.is_categorical for feature in plan.features)
     room = sql.max_columns - width
     if n_kept > room:

@@ -42,6 +42,7 @@ def test_python_as_a_filter(tmp_path):
     lines = f"\ufeff{json.dumps(row, ensure_ascii=False)}\r\n\r\n".encode()
     ledger = model.ledger(row, 0.001)
     summary = {"prediction": ledger.prediction, "lower": None, "upper": None, "unseen": ["f1"]}
+    summary["unfamiliar"] = [line.feature for line in ledger.lines if line.unfamiliar]
     command = [sys.executable, "-I", "-S", path, "--alpha", "0.001"]
     assert json.loads(run(command, lines)) == summary
     assert json.loads(run([*command, "--ledger"], lines)) == ledger.to_dict()

@@ -20,7 +20,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:PySpark does not yet fully suppo
 
 
 @pytest.mark.parametrize(
-    "shape", ["adaptive median", "shared inputs", "pooled sets", "awkward text"]
+    "shape", ["adaptive median", "shared inputs", "pooled sets", "awkward text", "limits of counts"]
 )
 def test_every_shape_of_model(shape, tmp_path):
     prove(SHAPES[shape](), "spark", tmp_path, alpha=0.3)
