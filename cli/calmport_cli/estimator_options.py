@@ -89,6 +89,7 @@ class EstimatorOptions:
             "aggregate": self.aggregate,
             "n_jobs": self.jobs or -1,
             "verbose": int(verbose),
+            "time_check": False,  # the command makes it, by columns that are no features too
         }
         if self.jackknife:
             return trainer.JackknifePlusRegressor(calm, adaptive=self.adaptive, **shared)

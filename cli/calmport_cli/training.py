@@ -6,12 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-import calmport
 from calmport import InputError, Model
-from calmport.analysis.metrics import METRIC_NAMES
-from calmport.arrays import Bools, Floats
+from calmport.arrays import Floats
 from calmport.errors import quoted
-from calmport.formatting import aligned, confidence, counted, figure, percent, visible
+from calmport.formatting import aligned, confidence, counted, figure, visible
+from calmport.views.errors import compare_errors, latest_rows, leak_text
 from calmport_cli.estimator_options import EstimatorOptions
 from calmport_cli.feature_options import FeatureOptions
 from calmport_cli.messages import note
@@ -20,6 +19,7 @@ from calmport_cli.tables.dates import read_times
 from calmport_cli.tables.for_training import TrainingReader
 from calmport_cli.tables.kinds import Kind, kind_of
 from calmport_cli.tables.names import fold
+from calmport_trainer.data.timeline import find_time
 
 _LONGEST_NAME = 80
 
@@ -62,18 +62,20 @@ class Run:
             why = f"numbers from {self.y.min():.6g} to {self.y.max():.6g}"
         note(f"Task: {self.task}; {self.y.name!r} holds {why}.")
 
-    def fit(self, rows: Bools | slice = slice(None)) -> Any:
-        table = self.table
-        extras = {"groups": table.groups, "sample_weight": table.weights}
+    def fit(self) -> Any:
         estimator = self.options.estimator(self.task, sys.stderr.isatty(), **self.settings)
-        given = {name: values[rows] for name, values in extras.items() if values is not None}
-        return estimator.fit(table.X.loc[rows], self.y.loc[rows], **given)
+        return estimator.fit(self.table.X, self.y, **self._row_columns)
 
-    def settle_objective(self, model: Model) -> None:
-        """Say what "auto" chose, and keep to it, so that a later fit's error has the same unit."""
+    @property
+    def _row_columns(self) -> dict[str, pd.Series]:
+        columns = {"groups": self.table.groups, "sample_weight": self.table.weights}
+        return {name: values for name, values in columns.items() if values is not None}
+
+    def describe_objective(self, model: Model) -> None:
+        """Say what "auto" chose."""
         if self.settings.get("objective") != "auto":
             return
-        chosen = self.settings["objective"] = model.training.objective
+        chosen = model.training.objective
         if self.table.exposure:
             why = "there is an exposure"
         elif self.y.min() < 0:
@@ -85,28 +87,29 @@ class Run:
         link = ", with a log link" if model.link == "log" else ""
         note(f"Objective: {chosen}{link}, since {why}. --objective sets another.")
 
-    def check_latest_fifth(self, day_first: bool | None) -> str | None:
-        """Shuffled folds flatter a forecast, so measure the latest rows from a fit on the rest."""
-        if not self.table.dates:
+    def check_latest_fifth(self, estimator: Any, day_first: bool | None) -> str | None:
+        """Add the check to the estimator's model if a column is time, or say why that failed."""
+        table = self.table
+        if (name := table.dates[0].name if table.dates else self._time_among_numbers()) is None:
             return None
-        column, weights = self.table.dates[0], self.table.weights
         try:
-            times = self._times(column, day_first)[self.table.labelled]
-            earlier, latest = _split(times)
-            others = " (--date picks another)" if len(self.table.dates) > 1 else ""
-            note(f"Training again without the latest fifth by {column.name!r}{others}...")
-            model = self.fit(earlier).to_model()
-            batch = model.read(self.table.X.loc[latest])
-            weights = None if weights is None else weights[latest]
-            found = calmport.evaluate(model, batch, self.y.loc[latest], weights=weights)
+            if table.dates:
+                times = self._times(table.dates[0], day_first)[table.labelled]
+            else:
+                times = table.numbers[name]
+            others = " (--date picks another)" if len(table.dates) != 1 else ""
+            note(f"Training again without the latest fifth by {name!r}{others}...")
+            estimator.check_latest(
+                table.X, self.y, pd.Series(times, name=name), **self._row_columns
+            )
         except InputError as reason:
-            return f"No check on the latest fifth by {column.name!r}: {reason}."
-        error, coverage = found.overall.error, found.overall.coverage
-        return (
-            f"On the latest fifth by {column.name!r} ({counted(int(latest.sum()), 'row')}), from a "
-            f"fit on the rest: {found.metric} {'unknown' if error is None else figure(error)}"
-            + ("." if coverage is None else f", coverage {percent(coverage)}.")
-        )
+            return f"No check on the latest fifth by {name!r}: {reason}."
+        return None
+
+    def _time_among_numbers(self) -> str | None:
+        X, numbers = self.table.X, self.table.numbers
+        others = [_as_numbers(X[name]) for name in X if name not in numbers]
+        return find_time(numbers, _as_numbers(self.y), others)
 
     def _times(self, column: Column, day_first: bool | None) -> Floats:
         if kind_of(column) is Kind.NUMBER:
@@ -155,16 +158,23 @@ class Run:
 def describe_fit(estimator: Any, model: Model) -> None:
     if model.classes is not None:
         note(f"Probabilities are for class {model.positive!r}.")
-    found, calibration = model.training.out_of_fold, model.calibration
-    if found is None or calibration is None:
+    _describe_folds(estimator, model)
+    if latest := latest_rows(model):
+        note(str(latest))
+    for leak in model.training.leaks:
+        note(leak_text(leak))
+    if model.training.leaks:
+        note("Leave out with --drop what will not be known before the target is.")
+
+
+def _describe_folds(estimator: Any, model: Model) -> None:
+    errors, calibration = compare_errors(model), model.calibration
+    if errors is None or calibration is None:
         note("Without calibration there is no out-of-fold error; measure one with `evaluate`.")
         return
-    peers = {"with no interactions": found.gam, "the teacher": found.teacher}
-    beside = "; ".join(
-        f"{who} {figure(error)}" for who, error in peers.items() if error is not None
-    )
-    metric = METRIC_NAMES[model.training.objective]
-    note(f"Out-of-fold {metric}: {figure(found.calm)}" + (f" ({beside})." if beside else "."))
+    note(f"Out-of-fold {errors.metric}: {errors}.")
+    if not errors.beats_constant:
+        note("The model is no better than a constant.")
     level = confidence(calibration.alpha)
     if model.output.uncertainty_kind == "set":
         note(f"Prediction sets are calibrated at {level}.")
@@ -177,13 +187,10 @@ def describe_fit(estimator: Any, model: Model) -> None:
         )
 
 
-def _split(times: Floats) -> tuple[Bools, Bools]:
-    """The earlier rows and the latest fifth. Rows of one date stay together."""
-    dates, counts = np.unique(times[~np.isnan(times)], return_counts=True)
-    if len(dates) < 2:
-        raise InputError("it does not have two different dates")
-    last_earlier = dates[np.abs(np.cumsum(counts)[:-1] - 0.8 * counts.sum()).argmin()]
-    return times <= last_earlier, times > last_earlier
+def _as_numbers(values: pd.Series) -> Floats:
+    """Levels and classes become their places."""
+    numbers = values if values.dtype.kind == "f" else pd.factorize(values)[0]
+    return np.asarray(numbers, dtype=np.float64)
 
 
 def _describe(values: pd.Series) -> str:

@@ -86,7 +86,7 @@ def test_two_values_give_a_classifier(labels, options, classes):
     frame = table()
     frame["y"] = np.array(labels).take(frame.y > 0)
     model, printed = train(frame, *options)
-    assert repr(model.classes) == repr(classes)
+    assert repr((model.classes, model.positive)) == repr((tuple(labels), classes[1]))
     assert "Task: classification" in printed
     assert f"Probabilities are for class {classes[1]!r}" in printed
     assert BARE in options or model.calibration.pooled
@@ -232,3 +232,71 @@ def test_ctrl_c_stops_the_workers_without_a_traceback():
         assert process.communicate(timeout=30)[1].strip() == b"Interrupted."
     assert process.returncode == 130
     assert not Path("new.json").exists()
+
+
+def orders(rows=400):
+    """Rows in order of time, whose target climbs."""
+    rng = np.random.default_rng(1)
+    frame = table(rows)
+    times = {
+        "seconds": 1_700_000_000 + np.cumsum(rng.integers(1, 9000, rows)),
+        "serial": 50_000 + np.cumsum(rng.integers(1, 9, rows)),
+        "counter": np.arange(rows),
+    }
+    return frame.assign(y=frame.y + np.arange(rows) / 10), times
+
+
+@pytest.mark.parametrize("kind", ["seconds", "serial", "counter"])
+def test_numbers_that_are_time_get_the_check_in_every_view(kind):
+    frame, times = orders()
+    model, printed = train(frame.assign(c=times[kind]), "--folds", 2, "--report", "report.html")
+    assert "c" not in model.input_names
+    latest = model.training.latest
+    assert (latest.column, latest.rows) == ("c", 80)
+    assert latest.coverage < 0.7
+    for view in (
+        printed,
+        succeed("show", "new.json").stdout,
+        Path("report.html").read_text("utf-8"),
+    ):
+        assert f"{latest.coverage:.1%}" in view
+    assert re.search(r"latest fifth by 'c'.*\n.*: constant .*; booster", printed)
+
+
+@pytest.mark.parametrize("option", ["--drop", "--numeric"])
+def test_time_is_checked_whether_or_not_it_is_a_feature(option):
+    frame, times = orders()
+    model, _ = train(frame.assign(c=times["serial"]), BARE, option, "c")
+    assert ("c" in model.input_names, model.training.latest.column) == (option == "--numeric", "c")
+
+
+@pytest.mark.parametrize("by", ["y", "kind", "date"])
+def test_neither_a_name_nor_a_sorted_table_makes_time(by):
+    frame = table(400).assign(date=np.random.default_rng(1).integers(20_000, 90_000, 400))
+    model, _ = train(frame.sort_values(by).assign(row=range(400)), BARE)
+    assert (model.input_names, model.training.latest) == (["x", "z", "kind", "date"], None)
+
+
+def test_a_leak_is_named_and_the_error_has_its_yardsticks():
+    frame = table()
+    model, printed = train(frame.assign(gross=2 * frame.y), "--folds", 2)
+    assert "Likely leak of the target: 'gross'" in printed
+    errors = model.training.out_of_fold
+    assert f"(constant {errors.constant:.4g}; GAM" in printed
+    assert "booster" in printed
+    assert "leak" not in train(frame, BARE)[1]
+
+
+def test_the_file_records_the_options_but_not_how_the_table_came():
+    frame, times = orders(100)
+    frame = frame.assign(c=times["seconds"], w=np.arange(100) % 3 + 1, shop=np.arange(100) % 10)
+    options = ["--folds", 2, "--weight", "w", "--group", "shop", "--increasing", "x"]
+    train(frame, *options)
+    frame.to_parquet("t.parquet")
+    succeed(
+        "train", Path("t.parquet").resolve(), "--target", "y", "-o", "b.json", "--jobs", 1, *options
+    )
+    assert Path("b.json").read_bytes() == Path("new.json").read_bytes()
+    card = succeed("show", "b.json").stdout
+    for option in ["cv=2", "sample_weight='w'", "groups='shop'", "monotone={'x': 'increasing'}"]:
+        assert option in card

@@ -127,7 +127,7 @@ def _check_orders(
 @click.option(
     "--date",
     metavar="COL",
-    help="What orders rows for the check on the latest fifth.  [default: the first date column]",
+    help="What orders rows for the check on the latest fifth.  [default: found by its values]",
 )
 @click.option("--day-first/--month-first", default=None, help="How to read dates like 01/02/2024.")
 @click.option("--no-date-check", is_flag=True, help="Skip the check on the latest fifth.")
@@ -162,9 +162,9 @@ def command(
     run.describe_table()
     note("Training...")
     estimator = run.fit()
+    run.describe_objective(estimator.to_model())
+    unchecked = None if no_date_check else run.check_latest_fifth(estimator, day_first)
     model = estimator.to_model()
-    run.settle_objective(model)
-    latest = None if no_date_check else run.check_latest_fifth(day_first)
     if report:
         from calmport_templates.report import render_report
 
@@ -172,8 +172,8 @@ def command(
     model.save(output)
     note(f"Wrote {output}" + (f" and {report}." if report else "."))
     describe_fit(estimator, model)
-    if latest:
-        note(latest)
+    if unchecked:
+        note(unchecked)
 
 
 def _take[T](kind: type[T], choices: dict[str, Any]) -> T:

@@ -1,5 +1,6 @@
 """A data file as features and a target, with a line for each thing that was decided."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -12,11 +13,12 @@ from calmport.errors import quoted
 from calmport.spec.limits import MAX_FEATURES
 from calmport_cli.tables import Layout
 from calmport_cli.tables.cells import Column, as_text, flags, present
-from calmport_cli.tables.kinds import Kind, is_identifier, is_numeric_date, kind_of, reason_to_skip
+from calmport_cli.tables.kinds import Kind, is_identifier, kind_of, reason_to_skip
 from calmport_cli.tables.levels import in_order, merge_spellings, read_levels
 from calmport_cli.tables.names import locate_assigned, locate_pair
 from calmport_cli.tables.numerals import EXACT_WHOLE_NUMBERS, rounding_merges
 from calmport_cli.tables.reading import TableReader
+from calmport_trainer.data.timeline import holds_dates
 
 
 @dataclass(frozen=True)
@@ -48,10 +50,11 @@ class TrainingTable:
     X: pd.DataFrame  # the features, then the exposure
     y: pd.Series
     labelled: Bools
-    groups: Array | None = None
-    weights: Floats | None = None
+    groups: pd.Series | None = None
+    weights: pd.Series | None = None
     exposure: str | None = None
     dates: list[Column] = field(default_factory=list)  # text, a date type or numbers
+    numbers: dict[str, Floats] = field(default_factory=dict)  # any of which may stand for time
     left_out: dict[str, str] = field(default_factory=dict)
 
 
@@ -70,6 +73,7 @@ class TrainingReader:
         self.numeric = self.names(roles.numeric)
         self.asked_for = {*self.names(roles.features), *self.categorical, *self.numeric}
         self.dates: list[Column] = []
+        self.numbers: dict[str, Floats] = {}
 
     def names(self, typed: tuple[str, ...]) -> list[str]:
         """The file's spelling of names from the command line."""
@@ -97,11 +101,14 @@ class TrainingReader:
         )
         self.table.numbers.settle([column for column in numeric if column.name not in unread])
         y = pd.Series(self._target(target)[labelled], name=target.name)
-        features = {}
+        features, with_roles = {}, [*amounts, *self._special_names(self.roles.group)]
         for position, (column, kind) in enumerate(zip(columns, kinds, strict=True), 1):
             if kind is Kind.DATE:
                 self.dates.append(column)
             if column.name in left_out:
+                if kind is Kind.NUMBER and column.name not in with_roles:
+                    with suppress(InputError):  # it may order the rows, though it is no feature
+                        self._measurements(column, asked_for=False)
                 continue
             values = self._feature(column, kind) if column.name else _LeftOut("it has no name")
             if isinstance(values, _LeftOut):
@@ -118,6 +125,7 @@ class TrainingReader:
                 + (f" ({reasons}). --features names the ones to use" if reasons else "")
             )
         table = TrainingTable(pd.DataFrame(features), y, labelled, left_out=left_out)
+        table.numbers = {name: values[labelled] for name, values in self.numbers.items() if name}
         self._add_special_columns(table)
         return table
 
@@ -128,13 +136,14 @@ class TrainingReader:
             exposure = self.table.amounts(named[roles.exposure], "exposure", labelled)
             table.X[table.exposure] = exposure[labelled]
         if roles.weight:
-            table.weights = self.table.amounts(named[roles.weight], "weight", labelled)[labelled]
+            weights = self.table.amounts(named[roles.weight], "weight", labelled)
+            table.weights = pd.Series(weights[labelled], name=named[roles.weight].name)
         if roles.group:
             column = self.table.without_missing(named[roles.group])
             groups = merge_spellings(read_levels(column), column.name, roles.level_case).codes
             if (unplaced := labelled & (groups < 0)).any():
                 raise column.reject(unplaced, "leaves the row without a group")
-            table.groups = groups[labelled]
+            table.groups = pd.Series(groups[labelled], name=column.name)
         table.dates = [self.table.without_missing(named[roles.date])] if roles.date else self.dates
 
     def _orders(self) -> dict[str, str]:
@@ -190,7 +199,8 @@ class TrainingReader:
     def _feature(self, column: Column, kind: Kind) -> Array | pd.Categorical | _LeftOut:
         name, asked_for = column.name, column.name in self.asked_for
         if name in self.numeric:
-            return self.table.numbers.read(column)
+            self.numbers[name] = self.table.numbers.read(column)
+            return self.numbers[name]
         if name in self.orders:
             if kind is Kind.BOOLEAN:
                 raise InputError(f"{name!r} needs no --order: false comes before true")
@@ -224,9 +234,11 @@ class TrainingReader:
         known = values[~np.isnan(values)]
         if not len(known):
             return _LeftOut("it is empty")
-        if is_numeric_date(column.name, known):
+        if holds_dates(known):
             self.dates.append(column)
             return values if asked_for else _LeftOut("it holds dates")
+        if (known == np.floor(known)).all():
+            self.numbers[column.name] = values
         reason = None if asked_for else reason_to_skip(column.name, known, len(values))
         return _LeftOut(reason) if reason else values
 

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from calmport.arrays import Floats
 from calmport_cli.tables.cells import Column, among, flags, present
 from calmport_cli.tables.numerals import is_numeral
+from calmport_trainer.data.timeline import numbers_the_rows
 
 _SAMPLE_CELLS = 20_000
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
@@ -22,7 +23,6 @@ _AMOUNT = r"[-+−]?\d[\d.,' ]*"
 _NUMBER_WITH_UNIT = rf"^([-+−(]?\p{{Sc}} ?{_AMOUNT}\)?|{_AMOUNT} ?(\p{{Sc}}|%|[\pL°/²³]{{1,5}}))$"
 _IDENTIFIER_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid|key)$|^id[\W_])|[a-z]I[dD]$")
 _PANDAS_INDEX_NAME = re.compile(r"Unnamed: 0|__index_level_\d+__")
-_DATE_NAME = re.compile(r"(?i:(^|[\W_])(date|datetime|timestamp)($|[\W_]))|[a-z]Date$")
 _FEW_LEVELS = 20
 
 
@@ -79,12 +79,7 @@ def reason_to_skip(name: str, values: Floats, table_rows: int) -> str | None:
             return "it counts the rows"
     if _IDENTIFIER_NAME.search(name) and is_identifier(name, distinct, len(values)):
         return "it looks like an identifier"
-    return None
-
-
-def is_numeric_date(name: str, values: Floats) -> bool:
-    """Whether a column holds dates such as 20240131, spreadsheet serials or epoch seconds."""
-    return bool(_DATE_NAME.search(name) and len(values) and values.min() > 20_000)
+    return "it is a serial number" if numbers_the_rows(values) else None
 
 
 def _kind_of_type(kind: pa.DataType) -> Kind:

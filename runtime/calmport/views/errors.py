@@ -54,13 +54,13 @@ class ErrorComparison:
         beyond = f": it beats the {box}" if self.covered > 1 else ""
         return f"CALM covers {share} of the distance from the GAM to the {box}{beyond}."
 
+    @property
+    def yardsticks(self) -> str:
+        others = ((key, error) for key, error in self.known.items() if key != "calm")
+        return "; ".join(f"{CONTENDERS[key][0]} {figure(error)}" for key, error in others)
+
     def __str__(self) -> str:
-        beside = [
-            f"{CONTENDERS[key][0]} {figure(error)}"
-            for key, error in self.known.items()
-            if key != "calm"
-        ]
-        return figure(self.calm) + (f" ({'; '.join(beside)})" if beside else "")
+        return figure(self.calm) + (f" ({self.yardsticks})" if self.yardsticks else "")
 
 
 @dataclass(frozen=True)
@@ -80,13 +80,14 @@ class LatestRows:
         return f"On the latest fifth by {self.column!r} ({rows}), from a fit on the rest"
 
     def __str__(self) -> str:
-        text = f"{self.heading}: {visible(self.errors.metric)} {self.errors}"
-        if self.coverage is None or self.alpha is None:
-            return f"{text}."
-        text += f", coverage {percent(self.coverage)}."
-        if self.falls_short:
-            text += f"\nExpect later rows to be covered less often than {confidence(self.alpha)}."
-        return text
+        error = f"{visible(self.errors.metric)} {figure(self.errors.calm)}"
+        coverage = "" if self.coverage is None else f", coverage {percent(self.coverage)}"
+        lines = [f"{self.heading}: {error}{coverage}."]
+        if self.errors.yardsticks:
+            lines.append(f"  Beside that error: {self.errors.yardsticks}.")
+        if self.falls_short and self.alpha:
+            lines.append(f"  Expect to cover fewer than {confidence(self.alpha)} of later rows.")
+        return "\n".join(lines)
 
 
 def compare_errors(

@@ -55,7 +55,7 @@ def test_each_objective_finds_the_mean(objective, route):
     calm = make(objective=objective, exposure="years").fit(X, y)
     truth = 20 * rates * X.years
     assert np.median(abs(calm.predict(X) / truth - 1)) < 0.06
-    assert np.median(abs(calm.rival_means(calm.model_.read(X))[1] / truth - 1)) < 0.15
+    assert np.median(abs(calm._stages.teacher_means(calm.model_.read(X)) / truth - 1)) < 0.15
 
 
 def test_bounds_stop_at_zero_and_no_exposure_means_no_claims():

@@ -94,5 +94,7 @@ def test_any_two_labels_with_either_as_positive(labels, positive):
     assert (calm.predict(X) == target).mean() > 0.9
     assert (calm.classes_[calm.predict_proba(X).argmax(axis=1)] == calm.predict(X)).all()
     model = calmport.loads(calm.model_.to_json())
-    assert model.classes[1] == labels[positive]
-    assert (model.predict_proba(X)[:, 1] == calm.predict_proba(X)[:, positive]).all()
+    assert (model.classes, model.positive) == (labels, labels[positive])
+    assert (model.predict_proba(X) == calm.predict_proba(X)).all()
+    assert (model.predict_mean(X) == calm.predict_proba(X)[:, positive]).all()
+    assert ((calm.decision_function(X) > 0) == (calm.predict(X) == labels[1])).all()

@@ -37,7 +37,7 @@ def closing_figures():
     plt.close("all")
 
 
-def test_a_summary_with_data_places_the_model_between_a_gam_and_its_teacher(
+def test_a_summary_with_data_places_the_model_between_a_gam_and_a_booster(
     regressor, table, capsys
 ):
     X, y = (part[600:] for part in table)
@@ -47,7 +47,7 @@ def test_a_summary_with_data_places_the_model_between_a_gam_and_its_teacher(
     for name, model in (("GAM", regressor.gam_), ("CALM", regressor)):
         rmse = np.sqrt(np.mean((model.predict(X) - y) ** 2))
         assert float(errors[name]) == pytest.approx(rmse, abs=1e-3)
-    assert "of the distance from the GAM to the teacher" in printed
+    assert "of the distance from the GAM to the booster" in printed
     with pytest.raises(ValueError, match="both"):
         regressor.print_summary(X)
 

@@ -28,7 +28,7 @@ def train(request):
 
 
 def teachers_predictions(calm, X):
-    return calm.rival_means(calm.model_.read(X))[1]
+    return calm.rival_means(calm.model_.read(X))["teacher"]
 
 
 @pytest.mark.parametrize("as_array", [False, True])

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any, Self, get_args
 
 import numpy as np
-from sklearn.base import BaseEstimator, is_classifier
+from sklearn.base import BaseEstimator, clone, is_classifier
 from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
 from tqdm import tqdm
@@ -28,12 +28,14 @@ from calmport_trainer.conformal.refitting import (
 from calmport_trainer.conformal.workers import Job, run_all, threads_per_worker
 from calmport_trainer.curves.assembly import without_counts
 from calmport_trainer.estimators.base import CALM
+from calmport_trainer.estimators.latest import LatestCheckMixin
+from calmport_trainer.estimators.record import chosen_parameters, given_columns, with_record
 from calmport_trainer.estimators.views import ViewsMixin
 
 Lists = list[tuple[Floats, ...]]  # per fold, its sorted residuals: one list, or one per class
 
 
-class CVPlus(ViewsMixin, BaseEstimator):  # type: ignore[misc]
+class CVPlus(ViewsMixin, LatestCheckMixin, BaseEstimator):  # type: ignore[misc]
     estimator: Any
     alpha: float
     cv: Any
@@ -42,10 +44,25 @@ class CVPlus(ViewsMixin, BaseEstimator):  # type: ignore[misc]
     random_state: Any
     n_jobs: int | None
     verbose: int
+    time_check: bool
     adaptive = pooled = False
 
     def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
         """Fit a copy of the estimator per fold. Rows of one group are held out together."""
+        refitter = self._fit(X, y, groups, sample_weight)
+        if isinstance(refitter, CalmRefitter):
+            options = chosen_parameters(self)
+            options.pop("estimator", None)
+            options |= chosen_parameters(refitter.estimator, prefix="estimator__")
+            options |= given_columns(refitter.sample, sample_weight, groups)
+            self._keep_model(with_record(self.to_model(), refitter.sample, options))
+            if self.time_check:
+                self._check_any_time(refitter.sample, X, y, groups, sample_weight)
+        return self
+
+    def _fit(
+        self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None, compare: bool = True
+    ) -> Refitter:
         check_alpha(self.alpha)
         refitter = self._refitter(X, y, sample_weight)
         around_calm = isinstance(refitter, CalmRefitter)
@@ -55,7 +72,8 @@ class CVPlus(ViewsMixin, BaseEstimator):  # type: ignore[misc]
         group_codes = read_groups(groups, len(refitter.y))
         splits = self._splits(X, y, refitter, group_codes)
         jobs: list[Job] = [
-            partial(fit_fold, refitter, *split, self.adaptive, group_codes) for split in splits
+            partial(fit_fold, refitter, *split, self.adaptive, group_codes, compare)
+            for split in splits
         ]
         if around_calm or aggregate == "full":
             jobs.append(refitter.fit)
@@ -74,7 +92,7 @@ class CVPlus(ViewsMixin, BaseEstimator):  # type: ignore[misc]
         self._model: Model | None = None
         if isinstance(refitter, CalmRefitter):
             self._model = self._assemble(fits, lists, _comparison(refitter, predictions, fits))
-        return self
+        return refitter
 
     @property
     def fitted_(self) -> bool:
@@ -163,9 +181,19 @@ class CVPlus(ViewsMixin, BaseEstimator):  # type: ignore[misc]
         training = replace(model.training, out_of_fold=comparison)
         return replace(model, calibration=calibration, training=training)
 
-    def _compare(self, X: Any, y: Any) -> Comparison:
+    def _compare(self, X: Any, y: Any, weights: Floats | None = None) -> Comparison:
         calm: CALM = self.full_estimator_
-        return calm._compare(X, y, self.to_model())
+        return calm._compare(X, y, weights, self.to_model())
+
+    def _keep_model(self, model: Model) -> None:
+        self._model = model
+
+    def _refitted(self, X: Any, y: Any, **columns: Any) -> Self:
+        copy: Self = clone(self).set_params(estimator=self.full_estimator_.with_settled_objective())
+        if "cv" in copy.get_params(deep=False):  # a splitter's folds may be of all the rows
+            copy.cv = len(self.estimators_)
+        copy._fit(X, y, **columns, compare=False)
+        return copy
 
     def _fold_scores(self, X: Any) -> Floats:
         """(folds, rows), around an estimator that is not a CALM."""
@@ -208,8 +236,8 @@ class CVPlus(ViewsMixin, BaseEstimator):  # type: ignore[misc]
 def _comparison(refitter: CalmRefitter, predictions: Floats, fits: list[FoldFit]) -> Comparison:
     loss = refitter.sample.loss
     means = loss.mean(predictions) if refitter.output.classes else predictions
-    rivals = [_by_row(fits, [fit.rivals[which] for fit in fits]) for which in (0, 1)]
-    return loss.compare(refitter.y, [means, *rivals], refitter.weights)
+    rivals = {name: _by_row(fits, [fit.rivals[name] for fit in fits]) for name in fits[0].rivals}
+    return loss.compare(refitter.y, {"calm": means} | rivals, refitter.weights)
 
 
 def _by_row(fits: list[FoldFit], values: list[Any]) -> Any:
@@ -228,4 +256,5 @@ _PARAMETERS: dict[str, dict[str, Any]] = {
     "pooled": {"type": "boolean"},
     "n_jobs": {"type": ["integer", "null"]},
     "verbose": {"type": "integer", "minimum": 0},
+    "time_check": {"type": "boolean"},
 }

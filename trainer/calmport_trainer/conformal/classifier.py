@@ -33,6 +33,7 @@ class CVPlusClassifier(ClassifierMixin, CVPlus):  # type: ignore[misc]
         pooled: bool = False,
         n_jobs: int | None = None,
         verbose: int = 0,
+        time_check: bool = True,
     ) -> None:
         self.estimator = estimator
         self.alpha = alpha
@@ -43,6 +44,7 @@ class CVPlusClassifier(ClassifierMixin, CVPlus):  # type: ignore[misc]
         self.pooled = pooled
         self.n_jobs = n_jobs
         self.verbose = verbose
+        self.time_check = time_check
 
     def predict(self, X: Any) -> Array:
         if self._exported:
@@ -52,7 +54,7 @@ class CVPlusClassifier(ClassifierMixin, CVPlus):  # type: ignore[misc]
     def decision_function(self, X: Any) -> Floats:
         """(rows,) log-odds of `classes_[1]`."""
         scores = self._exported.decision_function(X) if self._exported else self._point_scores(X)
-        return scores * self._order
+        return -scores if self._exported and self._exported.positive == self.classes_[0] else scores
 
     def predict_proba(self, X: Any) -> Floats:
         return class_probabilities(self.decision_function(X))
@@ -61,15 +63,14 @@ class CVPlusClassifier(ClassifierMixin, CVPlus):  # type: ignore[misc]
         """(rows, 2) whether each class is plausible. Neither is for a row typical of no class."""
         alpha = check_alpha(self.alpha if alpha is None else alpha)
         if self._exported:
-            return self._exported.predict_set(X, alpha)[:, :: self._order]
+            return self._exported.predict_set(X, alpha)
         scores = self._fold_scores(X)
         return plausible_classes(self._residuals, alpha, scores, scores)
 
     def _keep_residuals(
         self, refitter: Refitter, predictions: Floats, fits: list[FoldFit]
     ) -> Lists:
-        self.classes_ = np.sort(np.array(refitter.output.classes))
-        self._order = 1 if tuple(self.classes_) == refitter.output.classes else -1
+        self.classes_ = np.array(refitter.output.classes)
         self.scores_ = np.where(
             refitter.y == 1, -predictions, predictions
         )  # against the true class

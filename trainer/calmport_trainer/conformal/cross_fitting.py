@@ -10,6 +10,7 @@ from calmport.arrays import Floats, Ints
 from calmport.spec.calibration import Scale
 from calmport_trainer.conformal.refitting import CalmRefitter, Refitter
 from calmport_trainer.conformal.scale import fit_scale
+from calmport_trainer.teacher.yardsticks import yardstick_means
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,11 +20,16 @@ class FoldFit:
     predictions: Floats  # of the held-out rows; log-odds for a classifier
     scale: Scale | None
     scales: Floats  # of the held-out rows
-    rivals: tuple[Floats, ...]  # what a CALM's GAM and teacher predict for them
+    rivals: dict[str, Floats]  # what a CALM's yardsticks predict for them
 
 
 def fit_fold(
-    refitter: Refitter, train: Ints, held_out: Ints, adaptive: bool, groups: Ints | None
+    refitter: Refitter,
+    train: Ints,
+    held_out: Ints,
+    adaptive: bool,
+    groups: Ints | None,
+    compare: bool,
 ) -> FoldFit:
     estimator = refitter.fit(train)
     scale, scales = None, np.ones(len(held_out))
@@ -31,9 +37,12 @@ def fit_fold(
         scale = fit_scale(refitter, estimator, train, groups)
         scale_model = Model(refitter.batch.features, scale.model)
         scales = np.maximum(scale_model.predict(refitter.batch[held_out]), scale.floor)
-    rivals = ()
+    rivals = {}
     if isinstance(refitter, CalmRefitter):
-        rivals = estimator.rival_means(refitter.batch[held_out])
+        if compare:
+            batch, kept = refitter.batch[held_out], None if groups is None else groups[train]
+            rivals = yardstick_means(refitter.sample[train], batch, kept, refitter.n_threads)
+            rivals |= estimator.rival_means(batch)
         estimator.forget_rows()
     return FoldFit(
         estimator, held_out, refitter.predict(estimator, held_out), scale, scales, rivals

@@ -30,6 +30,7 @@ class CVPlusRegressor(RegressorMixin, CVPlus):  # type: ignore[misc]
         adaptive: bool = False,
         n_jobs: int | None = None,
         verbose: int = 0,
+        time_check: bool = True,
     ) -> None:
         self.estimator = estimator
         self.alpha = alpha
@@ -40,6 +41,7 @@ class CVPlusRegressor(RegressorMixin, CVPlus):  # type: ignore[misc]
         self.adaptive = adaptive
         self.n_jobs = n_jobs
         self.verbose = verbose
+        self.time_check = time_check
 
     def predict(self, X: Any) -> Floats:
         """(rows,) according to `aggregate`. A prediction may fall outside its interval."""
@@ -98,6 +100,7 @@ class JackknifePlusRegressor(CVPlusRegressor):
         adaptive: bool = False,
         n_jobs: int | None = None,
         verbose: int = 0,
+        time_check: bool = True,
     ) -> None:
         self.estimator = estimator
         self.alpha = alpha
@@ -105,6 +108,7 @@ class JackknifePlusRegressor(CVPlusRegressor):
         self.adaptive = adaptive
         self.n_jobs = n_jobs
         self.verbose = verbose
+        self.time_check = time_check
 
     def _splits(self, X: Any, y: Any, refitter: Refitter, groups: Any) -> Splits:
         n_rows = len(refitter.y)

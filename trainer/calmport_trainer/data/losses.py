@@ -1,5 +1,6 @@
 """The objectives, each as a link and the derivatives that fitting needs."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -53,10 +54,15 @@ class Loss:
         weights = weights * mean ** (1 - self._power)
         return float(np.log(np.sum(weights * y) / np.sum(weights * mean)))
 
-    def compare(self, y: Floats, means: list[Floats], weights: Floats | None = None) -> Comparison:
-        """The errors of a CALM's, its GAM's and its teacher's predictions."""
-        errors = [error(self.objective, self.variance_power, y, each, weights) for each in means]
-        return Comparison(METRIC_NAMES[self.objective], *errors)
+    def compare(
+        self, y: Floats, means: Mapping[str, Floats], weights: Floats | None = None
+    ) -> Comparison:
+        """The errors of several models' predictions, each under its name in a comparison."""
+        errors = {
+            name: error(self.objective, self.variance_power, y, each, weights)
+            for name, each in means.items()
+        }
+        return Comparison(METRIC_NAMES[self.objective], **errors)
 
     def per_unit_exposure(
         self, y: Floats, weights: Floats, exposure: Floats | None

@@ -20,14 +20,14 @@ from calmport_trainer.data.losses import Loss
 @dataclass(frozen=True)
 class TargetColumn:
     name: str = "y"
-    output: Output = field(default_factory=Amount)  # its classes are what 0 and 1 stand for
+    output: Output = field(default_factory=Amount)
     display: Display | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class Sample:
     batch: Batch
-    y: Floats  # 0 or 1 for a classifier
+    y: Floats  # for a classifier, 1 for the positive class and 0 for the other
     weights: Floats
     loss: Loss
     target: TargetColumn = field(default_factory=TargetColumn)

@@ -4,7 +4,7 @@ import inspect
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, clone
 from sklearn.utils.validation import check_is_fitted
 
 from calmport import InputError, Model
@@ -14,9 +14,12 @@ from calmport.spec.training import Comparison
 from calmport.tables.batch import Batch
 from calmport_trainer.data.sample import Sample
 from calmport_trainer.data.schema import Schema
+from calmport_trainer.estimators.latest import LatestCheckMixin
 from calmport_trainer.estimators.parameters import FitPlan, plan_fit
+from calmport_trainer.estimators.record import chosen_parameters, given_columns, with_record
 from calmport_trainer.estimators.stages import Stages, one_blas_thread
 from calmport_trainer.estimators.views import FittedPartition, ViewsMixin
+from calmport_trainer.teacher.yardsticks import yardstick_means
 
 # The published method's choice for each parameter whose default differs here.
 REFERENCE: dict[str, Any] = {
@@ -30,7 +33,7 @@ REFERENCE: dict[str, Any] = {
 _TRAINED_ON_USE = ("teacher_", "effect_", "gam_")
 
 
-class CALM(ViewsMixin, BaseEstimator):  # type: ignore[misc]
+class CALM(ViewsMixin, LatestCheckMixin, BaseEstimator):  # type: ignore[misc]
     schema: Any
     effect: Any
     verbose: int
@@ -49,7 +52,10 @@ class CALM(ViewsMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn from a table. Text and categorical columns and missing values need no preparing."""
-        return self.fit_sample(self.read_sample(X, y, sample_weight))
+        sample = self.read_sample(X, y, sample_weight)
+        options = chosen_parameters(self) | given_columns(sample, sample_weight)
+        self._keep_model(with_record(self.fit_sample(sample).model_, sample, options))
+        return self
 
     def read_sample(self, X: Any, y: Any, sample_weight: Any = None) -> Sample:
         """Check and encode training rows once, so that parts of them can go to `fit_sample`."""
@@ -124,9 +130,18 @@ class CALM(ViewsMixin, BaseEstimator):  # type: ignore[misc]
         """Write the model file."""
         self.to_model().save(path)
 
-    def rival_means(self, batch: Batch) -> tuple[Floats, Floats]:
-        """The GAM's and the teacher's predictions, as the target's mean."""
-        return mean_of(self.gam_, batch), self._stages.teacher_means(batch)
+    def rival_means(self, batch: Batch) -> dict[str, Floats]:
+        """The predictions of the GAM, and of the teacher if the fit had one."""
+        means = {"gam": mean_of(self.gam_, batch)}
+        if self._stages.plan.reads_teacher:
+            means["teacher"] = self._stages.teacher_means(batch)
+        return means
+
+    def with_settled_objective(self) -> Self:
+        """An unfitted copy whose errors have this one's unit, whichever rows it is fitted on."""
+        chose = getattr(self, "objective", None) == "auto"
+        copy: Self = clone(self)
+        return copy.set_params(objective=self.model_.training.objective) if chose else copy
 
     def forget_rows(self) -> None:
         """Drop the training rows, which a pickle holds for `teacher_`, `effect_` and `gam_`."""
@@ -164,10 +179,19 @@ class CALM(ViewsMixin, BaseEstimator):  # type: ignore[misc]
             )
         return model.read(X, warn=True)
 
-    def _compare(self, X: Any, y: Any, model: Model | None = None) -> Comparison:
-        batch = self._read(X)
-        means = [mean_of(model or self.model_, batch), *self.rival_means(batch)]
-        return self._stages.sample.loss.compare(self._read_truth(y, len(batch)), means)
+    def _compare(
+        self, X: Any, y: Any, weights: Floats | None = None, model: Model | None = None
+    ) -> Comparison:
+        batch, sample = self._read(X), self._stages.sample
+        means = {"calm": mean_of(model or self.model_, batch)} | self.rival_means(batch)
+        means |= yardstick_means(sample, batch)
+        return sample.loss.compare(self._read_truth(y, len(batch)), means, weights)
+
+    def _keep_model(self, model: Model) -> None:
+        self.model_ = model
+
+    def _refitted(self, X: Any, y: Any, **columns: Any) -> Self:
+        return self.with_settled_objective().fit(X, y, columns.get("sample_weight"))
 
     def _read_truth(self, y: Any, n_rows: int) -> Array:
         raise NotImplementedError

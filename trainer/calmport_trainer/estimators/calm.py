@@ -10,7 +10,6 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 from calmport import InputError
 from calmport.arrays import Array, Floats
 from calmport.spec.classification import TwoClasses
-from calmport.spec.links import class_probabilities
 from calmport.spec.model import output_for
 from calmport.spec.training import Objective
 from calmport.spec.values import as_number, is_number
@@ -151,8 +150,8 @@ class CALMRegressor(RegressorMixin, CALM):  # type: ignore[misc]
 class CALMClassifier(ClassifierMixin, CALM):  # type: ignore[misc]
     """A CALM of the log-odds of the `positive` class, by default the one that sorts last.
 
-    Contributions, views and the exported model are about that class. As scikit-learn requires,
-    `predict_proba` and `decision_function` follow the sorted `classes_`.
+    Contributions, views and the model's scores are about that class. As scikit-learn requires,
+    `classes_` is sorted, and `decision_function` is about the last of them.
     """
 
     def __init__(
@@ -216,16 +215,16 @@ class CALMClassifier(ClassifierMixin, CALM):  # type: ignore[misc]
 
     @property
     def classes_(self) -> Array:
-        return np.sort(np.array(self.to_model().classes))
+        return np.array(self.to_model().classes)
 
     def decision_function(self, X: Any) -> Floats:
         """(rows,) log-odds of `classes_[1]`."""
         model = self.to_model()
         scores = model.decision_function(self._read(X))
-        return scores if model.classes and model.classes[1] == self.classes_[1] else -scores
+        return scores if model.positive == self.classes_[1] else -scores
 
     def predict_proba(self, X: Any) -> Floats:
-        return class_probabilities(self.decision_function(X))
+        return self.to_model().predict_proba(self._read(X))
 
     def read_sample(self, X: Any, y: Any, sample_weight: Any = None) -> Sample:
         schema = self._schema
@@ -240,17 +239,17 @@ class CALMClassifier(ClassifierMixin, CALM):  # type: ignore[misc]
                     "convert it to text, as with astype(str)"
                 )
         weights = read_weights(sample_weight, len(batch))
-        target = TargetColumn(name, TwoClasses(classes))
+        target = TargetColumn(name, TwoClasses.in_order(*classes))
         return Sample(
             batch, values, weights, Loss("log_loss"), target, column_names=column_names(X, schema)
         )
 
     def _read_truth(self, y: Any, n_rows: int) -> Array:
         labels = one_per_row(y, n_rows, "y")
-        other, positive = (labels == each for each in self.model_.classes or ())
-        if (unknown := ~(other | positive)).any():
+        first, second = (labels == each for each in self.model_.classes or ())
+        if (unknown := ~(first | second)).any():
             raise InputError(f"y holds {labels[unknown][0]!r}, which is not a class of this model")
-        return np.asarray(positive, dtype=np.float64)
+        return np.asarray(labels == self.model_.positive, dtype=np.float64)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -66,6 +66,10 @@ class FitPlan:
         return isinstance(self.search, EffectSearch) or self.fitter == "surrogate"
 
     @property
+    def reads_teacher(self) -> bool:
+        return self.reads_effect or self.selection_target == "teacher"
+
+    @property
     def method(self) -> str:
         """The stages, in words."""
         source = "the labels" if self.selection_target == "y" else "the teacher's scores"
@@ -73,7 +77,8 @@ class FitPlan:
         if isinstance(self.search, EffectSearch):
             parts = f"{_name(self.effect)} and {_name(self.search.finder)}"
             regions = f"effector's {parts}, selected on {source}"
-        return f"regions: {regions}; curves: {_name(self.fitter)}; teacher: {_name(self.teacher)}"
+        teacher = f"; teacher: {_name(self.teacher)}" if self.reads_teacher else ""
+        return f"regions: {regions}; curves: {_name(self.fitter)}{teacher}"
 
 
 def plan_fit(params: Params, untouched: Collection[str], features: Sequence[Feature]) -> FitPlan:

@@ -56,7 +56,7 @@ class Stages:
         steps: dict[str, Callable[[], object]] = {}
         if self.sample.may_multiply:
             steps["objective"] = self.choose_objective
-        if self.plan.reads_effect or self.plan.selection_target == "teacher":
+        if self.plan.reads_teacher:
             steps["teacher"] = lambda: self.teacher
         if self.plan.reads_effect:
             steps["effect"] = lambda: self.effect

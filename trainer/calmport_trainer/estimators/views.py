@@ -40,7 +40,7 @@ class ViewsMixin:
         def _compare(self, X: Any, y: Any) -> Comparison: ...
 
     def print_summary(self, X: Any = None, y: Any = None, *, max_features: int = 20) -> None:
-        """Print the model card. With held-out rows, compare a GAM, this model and its teacher."""
+        """Print the model card. Given held-out rows, its errors are measured on those."""
         if (X is None) != (y is None):
             raise InputError("X and y go together: give both to compare the models, or neither")
         model = self.to_model()

@@ -20,7 +20,7 @@ from calmport_trainer.teacher.model import Teacher
 
 # A third of the time of the published method's, for 1 to 2% more error.
 _XGB_SETTINGS = {"n_estimators": 100, "learning_rate": 0.2, "max_bin": 128}
-_XGB_OBJECTIVES = {
+XGB_OBJECTIVES = {
     "squared_error": "reg:squarederror",
     "log_loss": "binary:logistic",
     "poisson": "count:poisson",
@@ -81,7 +81,7 @@ def _xgboost(sample: Sample, params: Mapping[str, Any]) -> Any:
     from xgboost.sklearn import XGBClassifier, XGBRegressor
 
     loss = sample.loss
-    settings: dict[str, Any] = {"objective": _XGB_OBJECTIVES[loss.objective], **_XGB_SETTINGS}
+    settings: dict[str, Any] = {"objective": XGB_OBJECTIVES[loss.objective], **_XGB_SETTINGS}
     if loss.variance_power is not None:
         settings["tweedie_variance_power"] = loss.variance_power
     if any(feature.takes_text for feature in sample.features):
@@ -98,10 +98,9 @@ def _xgboost(sample: Sample, params: Mapping[str, Any]) -> Any:
 
 
 def _positive_column(model: Any, sample: Sample) -> int:
-    classes = sample.target.output.classes
+    classes, positive = sample.target.output.classes, sample.target.output.positive
     if classes is None or not (hasattr(model, "classes_") or Booster.of(model)):
         return 1
-    other, positive = classes
     known = list(getattr(model, "classes_", ()))
     # A teacher that learned from 0 and 1 follows the labels' sorted order.
-    return known.index(positive) if positive in known else int(bool(np.argmax([other, positive])))
+    return (known if positive in known else list(classes)).index(positive)
