@@ -39,7 +39,7 @@ def warm_up(dataset):
 def measure(dataset):
     X, y = dataset.X, dataset.y
     wrapper = CVPlusClassifier if dataset.is_classification else CVPlusRegressor
-    calibrated = wrapper(default_calm(dataset), random_state=0)
+    calibrated = wrapper(default_calm(dataset), random_state=0, time_check=False)
     peer, peer_time = peers.fit_calm_additive(dataset)
     ours, our_time = timed(lambda: default_calm(dataset).fit(X, y))
     with tempfile.TemporaryDirectory() as scratch:

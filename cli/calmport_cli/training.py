@@ -1,6 +1,7 @@
 """One run of `train`: say what was read, fit, check on the latest rows, and say how it went."""
 
 import sys
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,7 @@ from calmport_cli.tables.dates import read_times
 from calmport_cli.tables.for_training import TrainingReader
 from calmport_cli.tables.kinds import Kind, kind_of
 from calmport_cli.tables.names import fold
-from calmport_trainer.data.timeline import find_time
+from calmport_trainer.data.timeline import LONGEST_HISTORY, holds_dates, runs_one_way
 
 _LONGEST_NAME = 80
 
@@ -90,26 +91,22 @@ class Run:
     def check_latest_fifth(self, estimator: Any, day_first: bool | None) -> str | None:
         """Add the check to the estimator's model if a column is time, or say why that failed."""
         table = self.table
-        if (name := table.dates[0].name if table.dates else self._time_among_numbers()) is None:
+        if not table.dates:
             return None
+        name, times = table.dates[0].name, {}
         try:
-            if table.dates:
-                times = self._times(table.dates[0], day_first)[table.labelled]
-            else:
-                times = table.numbers[name]
-            others = " (--date picks another)" if len(table.dates) != 1 else ""
+            for column in table.dates[1:]:
+                with suppress(InputError):
+                    times[column.name] = self._times(column, day_first)
+            times = {name: self._times(table.dates[0], day_first)} | times
+            name = max(times, key=lambda each: _likeness_to_a_clock(times[each]))
+            others = " (--date picks another)" if len(table.dates) > 1 else ""
             note(f"Training again without the latest fifth by {name!r}{others}...")
-            estimator.check_latest(
-                table.X, self.y, pd.Series(times, name=name), **self._row_columns
-            )
+            chosen = pd.Series(times[name][table.labelled], name=name)
+            estimator.check_latest(table.X, self.y, chosen, **self._row_columns)
         except InputError as reason:
             return f"No check on the latest fifth by {name!r}: {reason}."
         return None
-
-    def _time_among_numbers(self) -> str | None:
-        X, numbers = self.table.X, self.table.numbers
-        others = [_as_numbers(X[name]) for name in X if name not in numbers]
-        return find_time(numbers, _as_numbers(self.y), others)
 
     def _times(self, column: Column, day_first: bool | None) -> Floats:
         if kind_of(column) is Kind.NUMBER:
@@ -187,10 +184,11 @@ def _describe_folds(estimator: Any, model: Model) -> None:
         )
 
 
-def _as_numbers(values: pd.Series) -> Floats:
-    """Levels and classes become their places."""
-    numbers = values if values.dtype.kind == "f" else pd.factorize(values)[0]
-    return np.asarray(numbers, dtype=np.float64)
+def _likeness_to_a_clock(times: Floats) -> tuple[bool, bool, bool]:
+    """When a row arose is known for nearly all, orders the table, and spans less than birthdays."""
+    known = times[np.isfinite(times)]
+    is_brief = len(known) > 0 and bool(np.ptp(known) < LONGEST_HISTORY)
+    return len(known) > 0.9 * len(times), runs_one_way(known), is_brief or holds_dates(known)
 
 
 def _describe(values: pd.Series) -> str:

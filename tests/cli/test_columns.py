@@ -199,12 +199,13 @@ def test_parquet_gives_the_table_that_csv_gives():
 def test_dates_are_put_in_order(spelling):
     order = np.random.default_rng(0).permutation(N)
     column = Column("day", pa.array([*(DAYS[i].strftime(spelling) for i in order), ""]))
-    np.testing.assert_array_equal(read_times(column, None), [*(order + 1), np.nan])
+    days = [*(pd.Timestamp(DAYS[i]).timestamp() // 86_400 for i in order), np.nan]
+    np.testing.assert_array_equal(read_times(column, None) // 86_400, days)
 
 
 def test_day_and_month_that_could_be_swapped_need_a_choice():
     column = Column("day", pa.array(["01/02/2024", "02/01/2024"]))
     with pytest.raises(InputError, match="--day-first or --month-first"):
         read_times(column, None)
-    assert read_times(column, True).tolist() == [2, 1]
-    assert read_times(column, False).tolist() == [1, 2]
+    assert np.diff(read_times(column, True)) == -30 * 86_400
+    assert np.diff(read_times(column, False)) == 30 * 86_400

@@ -300,3 +300,17 @@ def test_the_file_records_the_options_but_not_how_the_table_came():
     card = succeed("show", "b.json").stdout
     for option in ["cv=2", "sample_weight='w'", "groups='shop'", "monotone={'x': 'increasing'}"]:
         assert option in card
+
+
+@pytest.mark.parametrize("shuffled", [False, True])
+def test_the_rows_own_date_is_preferred_to_a_birthday_or_a_rare_event(shuffled):
+    frame, rng = table(), np.random.default_rng(1)
+    signed = pd.Series(pd.date_range("2024-01-01", periods=len(frame)))
+    frame = frame.assign(
+        born=signed - pd.to_timedelta(rng.integers(7000, 30_000, len(frame)), "D"),
+        left=signed.where(frame.x > 1),
+        signed=signed,
+    )
+    model, printed = train(frame.sample(frac=1, random_state=0) if shuffled else frame, BARE)
+    assert model.training.latest.column == "signed"
+    assert "--date picks another" in printed

@@ -16,7 +16,7 @@ _DAY_AND_MONTH = r"^(?P<first>\d\d?)[-/.](?P<second>\d\d?)[-/.]\d"
 
 
 def read_times(column: Column, day_first: bool | None) -> Floats:
-    """A number per row that grows with its date, and NaN where it has none."""
+    """Each row's seconds since 1970, and NaN where it has no date."""
     encoded = present(as_text(column.cells)).dictionary_encode()
     spellings = encoded.dictionary
     if day_first is None:
@@ -24,8 +24,9 @@ def read_times(column: Column, day_first: bool | None) -> Floats:
     times = _parse(pd.Series(spellings.to_pylist(), dtype=object), day_first)
     if (unread := times.isna().to_numpy()).any():
         raise column.reject(flags(pa.array(unread).take(encoded.indices)), "is not a date")
-    ranks = np.append(times.rank(method="dense").to_numpy(), np.nan)
-    return np.asarray(ranks[encoded.indices.fill_null(-1).to_numpy()])
+    since = times - pd.Timestamp("1970-01-01", tz="UTC").as_unit("s")
+    seconds = np.append(since.dt.total_seconds().to_numpy(), np.nan)
+    return np.asarray(seconds[encoded.indices.fill_null(-1).to_numpy()])
 
 
 def _shows_day_first(spellings: pa.Array, name: str) -> bool:

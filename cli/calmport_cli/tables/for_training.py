@@ -18,7 +18,7 @@ from calmport_cli.tables.levels import in_order, merge_spellings, read_levels
 from calmport_cli.tables.names import locate_assigned, locate_pair
 from calmport_cli.tables.numerals import EXACT_WHOLE_NUMBERS, rounding_merges
 from calmport_cli.tables.reading import TableReader
-from calmport_trainer.data.timeline import holds_dates
+from calmport_trainer.data.timeline import find_time, holds_dates
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,6 @@ class TrainingTable:
     weights: pd.Series | None = None
     exposure: str | None = None
     dates: list[Column] = field(default_factory=list)  # text, a date type or numbers
-    numbers: dict[str, Floats] = field(default_factory=dict)  # any of which may stand for time
     left_out: dict[str, str] = field(default_factory=dict)
 
 
@@ -73,7 +72,6 @@ class TrainingReader:
         self.numeric = self.names(roles.numeric)
         self.asked_for = {*self.names(roles.features), *self.categorical, *self.numeric}
         self.dates: list[Column] = []
-        self.numbers: dict[str, Floats] = {}
 
     def names(self, typed: tuple[str, ...]) -> list[str]:
         """The file's spelling of names from the command line."""
@@ -101,18 +99,19 @@ class TrainingReader:
         )
         self.table.numbers.settle([column for column in numeric if column.name not in unread])
         y = pd.Series(self._target(target)[labelled], name=target.name)
-        features, with_roles = {}, [*amounts, *self._special_names(self.roles.group)]
+        features, unused = {}, []
+        with_roles = [*amounts, *self._special_names(self.roles.group)]
         for position, (column, kind) in enumerate(zip(columns, kinds, strict=True), 1):
             if kind is Kind.DATE:
                 self.dates.append(column)
             if column.name in left_out:
                 if kind is Kind.NUMBER and column.name not in with_roles:
-                    with suppress(InputError):  # it may order the rows, though it is no feature
-                        self._measurements(column, asked_for=False)
+                    unused.append(column)
                 continue
             values = self._feature(column, kind) if column.name else _LeftOut("it has no name")
             if isinstance(values, _LeftOut):
                 left_out[column.name or f"column {position}"] = values.reason
+                unused += [column] if kind is Kind.NUMBER and column.name else []
             elif column.name in features:
                 raise InputError(f"column {column.name!r} appears twice in {self.table.source}")
             else:
@@ -125,8 +124,8 @@ class TrainingReader:
                 + (f" ({reasons}). --features names the ones to use" if reasons else "")
             )
         table = TrainingTable(pd.DataFrame(features), y, labelled, left_out=left_out)
-        table.numbers = {name: values[labelled] for name, values in self.numbers.items() if name}
         self._add_special_columns(table)
+        table.dates = table.dates or self._time_among_numbers(table, columns, unused)
         return table
 
     def _add_special_columns(self, table: TrainingTable) -> None:
@@ -145,6 +144,20 @@ class TrainingReader:
                 raise column.reject(unplaced, "leaves the row without a group")
             table.groups = pd.Series(groups[labelled], name=column.name)
         table.dates = [self.table.without_missing(named[roles.date])] if roles.date else self.dates
+
+    def _time_among_numbers(
+        self, table: TrainingTable, columns: list[Column], unused: list[Column]
+    ) -> list[Column]:
+        """The column that stands for time, if one does. It need not be a feature."""
+        features = {name: values for name, values in table.X.items() if name != table.exposure}
+        numbers = {name: x.to_numpy() for name, x in features.items() if x.dtype.kind == "f"}
+        others = [pd.factorize(x)[0] for name, x in features.items() if name not in numbers]
+        for column in unused:
+            with suppress(InputError):
+                numbers[column.name] = self.table.numbers.read(column)[table.labelled]
+        y = table.y if table.y.dtype.kind == "f" else pd.factorize(table.y)[0]
+        name = find_time(numbers, np.asarray(y, dtype=np.float64), others)
+        return [column for column in columns if column.name == name][:1]
 
     def _orders(self) -> dict[str, str]:
         """Each ordered column's levels, as they were typed."""
@@ -199,8 +212,7 @@ class TrainingReader:
     def _feature(self, column: Column, kind: Kind) -> Array | pd.Categorical | _LeftOut:
         name, asked_for = column.name, column.name in self.asked_for
         if name in self.numeric:
-            self.numbers[name] = self.table.numbers.read(column)
-            return self.numbers[name]
+            return self.table.numbers.read(column)
         if name in self.orders:
             if kind is Kind.BOOLEAN:
                 raise InputError(f"{name!r} needs no --order: false comes before true")
@@ -237,8 +249,6 @@ class TrainingReader:
         if holds_dates(known):
             self.dates.append(column)
             return values if asked_for else _LeftOut("it holds dates")
-        if (known == np.floor(known)).all():
-            self.numbers[column.name] = values
         reason = None if asked_for else reason_to_skip(column.name, known, len(values))
         return _LeftOut(reason) if reason else values
 

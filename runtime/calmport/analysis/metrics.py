@@ -66,8 +66,10 @@ def best_constant(
         return float(np.average(y, weights=weights))
     power = {"squared_error": 0.0, "poisson": 1.0, "gamma": 2.0}.get(objective, power or 1.0)
     weights = weights * np.where(exposure > 0, exposure, np.inf if power >= 1 else 0) ** (1 - power)
-    total = float(weights @ exposure)
-    return float(weights @ y) / total if total else 0.0
+    total = float(
+        np.sum(weights * exposure)
+    )  # not through BLAS, whose last bits depend on the cores
+    return float(np.sum(weights * y)) / total if total else 0.0
 
 
 def below_target(coverage: float, rows: int, alpha: float) -> bool:

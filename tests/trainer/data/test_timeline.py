@@ -18,7 +18,7 @@ DATES = {
     "milliseconds": SECONDS * 1e3,
     "nanoseconds": SECONDS * 1e9,
     "with gaps": np.where(RNG.random(N) < 0.2, np.nan, SECONDS),
-    "spreadsheet days": SECONDS // 86400 + 25569,
+    "spreadsheet days": np.sort(SECONDS) // 86400 + 25569,
     **{form: DAYS.strftime(form).astype(float) for form in ("%Y%m", "%Y%m%d", "%Y%m%d%H%M%S")},
 }
 SERIALS = {
@@ -34,6 +34,7 @@ QUANTITIES = {
     "age": RNG.integers(18, 90, N),
     "area": RNG.integers(400, 5000, N),
     "year built": RNG.integers(1880, 2020, N),
+    "salary": RNG.integers(40_000, 50_000, N) + 0.5,
     "income": RNG.lognormal(10.5, 0.5, N).round(),
     "price in hundreds": RNG.integers(1000, 9000, N) * 100,
     "wide": RNG.integers(0, 10**7, N),
@@ -54,7 +55,7 @@ def is_time(values, y, others=()):
 
 
 @pytest.mark.parametrize("name", DATES)
-def test_dates_are_time_in_any_order(name):
+def test_dates_are_time_whatever_the_target(name):
     assert holds_dates(np.array(DATES[name]))
     assert is_time(DATES[name], np.sort(STEADY))
 
@@ -94,6 +95,15 @@ def test_a_shuffled_serial_number_is_time_if_the_target_drifts_along_it():
     order = RNG.permutation(N)
     assert is_time(ORDER_NUMBERS[order], DRIFTING[order])
     assert not is_time(ORDER_NUMBERS[order], STEADY[order])
+
+
+def test_calendar_numbers_that_could_be_amounts_are_time_but_may_stay_features():
+    days, order = np.sort(SECONDS) // 86400 + 25569, RNG.permutation(N)
+    years = 1970 + np.sort(SECONDS) / 86400 / 365.25
+    for values, y in [(days[order], DRIFTING[order]), (days[::20], STEADY[::20]), (years, STEADY)]:
+        assert is_time(values, y)
+        assert not holds_dates(values)
+    assert not is_time(years[order], DRIFTING[order])
 
 
 def test_dates_come_before_serial_numbers():

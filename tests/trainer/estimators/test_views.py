@@ -37,9 +37,7 @@ def closing_figures():
     plt.close("all")
 
 
-def test_a_summary_with_data_places_the_model_between_a_gam_and_a_booster(
-    regressor, table, capsys
-):
+def test_a_summary_with_data_places_the_model_between_a_gam_and_a_booster(regressor, table, capsys):
     X, y = (part[600:] for part in table)
     regressor.print_summary(X, y)
     printed = capsys.readouterr().out

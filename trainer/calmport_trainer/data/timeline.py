@@ -9,8 +9,9 @@ from scipy.special import fdtrc
 from calmport.arrays import Array, Floats
 
 _EPOCH_SECONDS = (631_152_000, 2**31)  # 1990 to 2038
-_LONGEST_HISTORY = 25 * 365.25 * 86_400  # amounts in the billions are spread wider
+LONGEST_HISTORY = 25 * 365.25 * 86_400  # seconds; birthdays, or amounts in billions, spread wider
 _SPREADSHEET_DAYS = (36_526, 51_136)  # 2000 to 2040
+_YEARS = (1990, 2040)
 _FEWEST_SERIALS = 50
 _DEVIATIONS = 4  # by which a serial number is spread more evenly than draws of any quantity are
 _BLOCKS = 20
@@ -19,12 +20,12 @@ _DRIFT_CHANCE = 1e-4
 
 def holds_dates(values: Floats) -> bool:
     """Whether these are epoch times, digits such as 20240131, or a spreadsheet's run of days."""
-    distinct = np.unique(values[~np.isnan(values)])
+    known = values[~np.isnan(values)]
+    distinct = np.unique(known)
     if len(distinct) < 2 or not np.isfinite(distinct).all():
         return False
-    days = len(np.unique(distinct // 1))
-    most_days = days >= max(60, 0.6 * np.ptp(distinct)) and _within(distinct, _SPREADSHEET_DAYS)
-    return most_days or _is_epoch_time(distinct) or _spells_dates(distinct)
+    is_run = _are_most_days(distinct) and runs_one_way(known)
+    return is_run or _is_epoch_time(distinct) or _spells_dates(distinct)
 
 
 def numbers_the_rows(values: Floats) -> bool:
@@ -33,7 +34,7 @@ def numbers_the_rows(values: Floats) -> bool:
     Even steps of more than 1 don't count: an experiment sets a quantity that way.
     """
     known = values[~np.isnan(values)]
-    if not (_is_serial(known) and _runs_one_way(known)):
+    if not (_is_serial(known) and runs_one_way(known)):
         return False
     steps = np.unique(abs(np.diff(known)))
     is_grid = len(steps) == 1 and steps[0] > 1
@@ -41,7 +42,7 @@ def numbers_the_rows(values: Floats) -> bool:
 
 
 def find_time(columns: Mapping[str, Floats], y: Floats, others: Sequence[Array]) -> str | None:
-    """The first column of dates, or else the first serial number that stands for time.
+    """The first column of dates, or else the first that counts time in some other way.
 
     `others` are the table's other columns, with codes for levels.
     """
@@ -51,14 +52,15 @@ def find_time(columns: Mapping[str, Floats], y: Floats, others: Sequence[Array])
     for name, values in columns.items():
         rows = np.flatnonzero(~np.isnan(values))
         known = values[rows]
-        in_order = _runs_one_way(known)
-        if not (_is_serial(known) or (in_order and _are_days(known))):
+        in_order = runs_one_way(known)
+        is_calendar = _are_most_days(known) or (in_order and _could_be_calendar(known))
+        if not (is_calendar or _is_serial(known)):
             continue
         rows = rows[np.argsort(known, kind="stable")]
         if _is_sorted(y[rows]):
             continue
         # Saving a table numbers its rows, whatever they were sorted by; a filter leaves gaps.
-        is_counter = len(known) - 1 <= np.ptp(known) < 2 * len(known)
+        is_counter = not is_calendar and len(known) - 1 <= np.ptp(known) < 2 * len(known)
         rest = [each for each in (*columns.values(), *others) if each is not values]
         if is_counter and any(_is_sorted(each[rows]) for each in rest if not _is_serial(each)):
             continue
@@ -71,25 +73,35 @@ def _is_epoch_time(distinct: Floats) -> bool:
     """In seconds, or thousandths of them down to nanoseconds."""
     in_seconds = (distinct[[0, -1]] / 1000.0**power for power in range(4))
     return len(distinct) >= 10 and any(
-        _within(ends, _EPOCH_SECONDS) and np.ptp(ends) < _LONGEST_HISTORY for ends in in_seconds
+        _within(ends, _EPOCH_SECONDS) and np.ptp(ends) < LONGEST_HISTORY for ends in in_seconds
     )
 
 
 def _spells_dates(distinct: Floats) -> bool:
     """A year and a month, then perhaps a day, an hour, a minute and a second."""
     for pairs in range(5):
-        months, rest = np.divmod(distinct, 100.0**pairs)
-        if _within(months, (190_001, 210_012)) and not (distinct % 1).any():
+        if _within(distinct[[0, -1]] // 100.0**pairs, (190_001, 210_012)) and _whole(distinct):
+            months, rest = np.divmod(distinct, 100.0**pairs)
             has_days = not pairs or _within(rest // 100.0 ** (pairs - 1), (1, 31))
             return has_days and _within(months % 100, (1, 12)) and len(distinct) >= 4
     return False
 
 
-def _are_days(known: Floats) -> bool:
-    """A spreadsheet's dates, if they are too few to be told from postcodes but by their order."""
+def _are_most_days(known: Floats) -> bool:
+    """Whether these are a spreadsheet's dates with few days left out. Postcodes are sparser."""
     if len(known) < _FEWEST_SERIALS or not _within(known, _SPREADSHEET_DAYS):
         return False
-    return not (known % 1).any() and len(np.unique(known)) >= _FEWEST_SERIALS
+    days = np.unique(known // 1)
+    span = float(np.ptp(days))
+    return len(days) >= max(60, 0.6 * span) and span * 86_400 < LONGEST_HISTORY
+
+
+def _could_be_calendar(known: Floats) -> bool:
+    """A spreadsheet's days or years with fractions, which only their order tells from amounts."""
+    if len(known) < _FEWEST_SERIALS:
+        return False
+    limits = _SPREADSHEET_DAYS if _whole(known) else _YEARS
+    return _within(known, limits) and len(np.unique(known)) >= _FEWEST_SERIALS
 
 
 def _is_serial(values: Floats) -> bool:
@@ -98,7 +110,7 @@ def _is_serial(values: Floats) -> bool:
     Draws of a quantity, however it is distributed, repeat some values and leave uneven gaps.
     """
     known = values[np.isfinite(values)]
-    if len(known) < _FEWEST_SERIALS or (known % 1).any() or abs(known).max() > 2**53:
+    if len(known) < _FEWEST_SERIALS or not _whole(known) or abs(known).max() > 2**53:
         return False
     distinct, counts = np.unique(known, return_counts=True)
     gaps = np.diff(distinct)
@@ -113,7 +125,7 @@ def _is_serial(values: Floats) -> bool:
     return not repeats and bool(gaps.std() < gaps.mean() * (1 - _DEVIATIONS / sqrt(len(gaps))))
 
 
-def _runs_one_way(known: Floats) -> bool:
+def runs_one_way(known: Floats) -> bool:
     """Up or down the table, but for a few rows that were written late."""
     rises, falls = (np.count_nonzero(test(known[1:], known[:-1])) for test in (np.greater, np.less))
     return bool(min(rises, falls) < 0.05 * max(rises, falls))
@@ -126,7 +138,7 @@ def _is_sorted(values: Floats) -> bool:
     if len(runs) < 2:
         return False
     few = len(runs) <= len(known) / 10
-    return len(np.unique(runs)) == len(runs) if few else _runs_one_way(runs)
+    return len(np.unique(runs)) == len(runs) if few else runs_one_way(runs)
 
 
 def _drifts(y: Floats) -> bool:
@@ -137,6 +149,10 @@ def _drifts(y: Floats) -> bool:
     if within <= 0:
         return bool(between > 0)
     return bool(fdtrc(*degrees, between / degrees[0] / (within / degrees[1])) < _DRIFT_CHANCE)
+
+
+def _whole(values: Floats) -> bool:
+    return bool((values == np.floor(values)).all())
 
 
 def _within(values: Floats, limits: tuple[float, float]) -> bool:
