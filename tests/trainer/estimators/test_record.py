@@ -103,3 +103,15 @@ def test_the_yardsticks_are_measured_on_the_same_folds():
 def test_a_teacher_that_the_fit_learned_from_is_compared_too():
     errors = training(CVPlusRegressor(CALMRegressor(teacher=Saving()), cv=2)).out_of_fold
     assert max(errors.teacher, errors.booster, errors.gam) < errors.constant
+
+
+def test_cv_plus_and_its_model_have_the_same_columns_when_the_positive_class_sorts_first():
+    y = np.where(Y > 22, "bad", "good")
+    cp = CVPlusClassifier(CALMClassifier(positive="bad"), cv=2, random_state=0).fit(X, y)
+    model = calmport.loads(cp.to_model().to_json())
+    assert (model.classes, model.positive) == (tuple(cp.classes_), "bad")
+    assert (model.predict_proba(X) == cp.predict_proba(X)).all()
+    assert log_loss(y, model.predict_proba(X)) < 0.4
+    sets = model.predict_set(X)
+    assert (sets == cp.predict_set(X)).all()
+    assert min(sets[y == "bad", 0].mean(), sets[y == "good", 1].mean()) > 0.85
