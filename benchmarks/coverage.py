@@ -4,19 +4,33 @@ import numpy as np
 import pandas as pd
 
 import calmport
-from benchmarks import datasets
 from benchmarks.timing import print_table
-from calmport_trainer import CVPlusClassifier, CVPlusRegressor
+from calmport_trainer import CALMRegressor, CVPlusClassifier, CVPlusRegressor
 
+ALPHA = 0.1
+REGRESSION = ["airfoil", "ames", "bike", "california", "car_prices", "college", "concrete"]
+REGRESSION += ["diamonds", "hitters", "hotel_rates", "sacramento", "seoul"]
+TWO_CLASSES = ["adult", "magic", "phoneme"]
 DRAWS = {30: 200, 200: 60, 1000: 20, 5000: 5}  # training rows, and how many tables of that size
 TEST_ROWS = 2000
 
 
 def run(folder):
-    sets = [folder.complete_rows(name) for name in folder.names(datasets.TEN)]
-    intervals([each for each in sets if not each.is_classification])
-    prediction_sets([each for each in sets if each.is_classification])
+    tables = [folder.table(name) for name in folder.names(REGRESSION + TWO_CLASSES)]
+    for objective in ("squared_error", "auto"):
+        intervals([each for each in tables if not each.is_classification], objective)
+    prediction_sets([each.test_folds()[0] for each in tables if each.is_classification])
+    if "ames" in folder.names(REGRESSION):
+        copies(folder.table("ames"))
+    exposures()
     simulation()
+
+
+def fit(X, y, adaptive=None, **settings):
+    calm = CALMRegressor(**settings)
+    return CVPlusRegressor(calm, ALPHA, adaptive=adaptive, random_state=0, time_check=False).fit(
+        X, y
+    )
 
 
 def check(estimator, dataset):
@@ -24,23 +38,84 @@ def check(estimator, dataset):
     return calmport.evaluate(model, dataset.X_test, dataset.y_test)
 
 
-def intervals(sets):
-    figures = []
-    for dataset in sets:
-        both = [
-            check(CVPlusRegressor(adaptive=each, random_state=0), dataset) for each in (False, True)
+def held_out(estimator, X, y):
+    lower, upper = estimator.predict_interval(X).T
+    rows = pd.DataFrame({"y": np.asarray(y), "prediction": estimator.predict(X)})
+    beyond = np.maximum(lower - rows.y, 0) + np.maximum(rows.y - upper, 0)
+    # The interval score of Gneiting and Raftery: the width, and a charge for each miss.
+    return rows.assign(covered=beyond == 0, score=upper - lower + 2 / ALPHA * beyond)
+
+
+def worst_part(rows, values, n_parts):
+    parts = np.array_split(np.argsort(np.asarray(values), kind="stable"), n_parts)
+    return min(rows.covered.iloc[part].mean() for part in parts)
+
+
+def intervals(tables, objective):
+    rows, ratios = [], []
+    for table in tables:
+        plain, default = (
+            pd.concat(
+                held_out(
+                    fit(fold.X, fold.y, adaptive, objective=objective), fold.X_test, fold.y_test
+                )
+                for fold in table.all_folds()
+            )
+            for adaptive in (False, None)
+        )
+        ratios.append(default.score.mean() / plain.score.mean())
+        figures = [
+            x
+            for each in (plain, default)
+            for x in (each.covered.mean(), worst_part(each, each.prediction, 5))
         ]
-        coverages = [
-            (each.overall.coverage, min(fifth.coverage for fifth in each.by_fifth)) for each in both
-        ]
-        figures.append([*np.ravel(coverages), both[1].overall.width / both[0].overall.width])
-    names = [*(dataset.name for dataset in sets), "mean"]
-    rows = [
-        [name, *(f"{x:.3f}" for x in row)]
-        for name, row in zip(names, [*figures, np.mean(figures, axis=0)], strict=True)
-    ]
-    header = ["set", "plain", "its worst fifth", "adaptive", "its worst fifth", "width, to plain"]
-    print_table("Held-out coverage of intervals at alpha 0.1", header, rows)
+        rows.append([table.name, *(f"{x:.3f}" for x in [*figures, ratios[-1]])])
+    rows.append(["geometric mean", "", "", "", "", f"{np.exp(np.log(ratios).mean()):.3f}"])
+    header = ["set", "plain", "its worst fifth", "default", "its worst fifth", "score, to plain"]
+    print_table(f"Intervals over all five test folds, with objective {objective}", header, rows)
+
+
+def copies(table):
+    rows = []
+    for times in (1, 2, 3):
+        results, printed = [], []
+        for fold in table.all_folds():
+            repeats = np.arange(len(fold.y)).repeat(times)
+            estimator = fit(fold.X.iloc[repeats], fold.y.iloc[repeats])
+            results.append(held_out(estimator, fold.X_test, fold.y_test))
+            printed.append(estimator.to_model().training.out_of_fold.calm)
+        pooled = pd.concat(results)
+        errors = np.sqrt(
+            [np.mean(np.square(printed)), np.mean((pooled.y - pooled.prediction) ** 2)]
+        )
+        rows.append([times, f"{pooled.covered.mean():.3f}", *(f"{x:,.0f}" for x in errors)])
+    header = ["each row, times", "coverage", "printed RMSE", "real RMSE"]
+    print_table(f"Repeated training rows of {table.name}", header, rows)
+
+
+def exposures(n_rows=10_000, n_test=50_000):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.uniform(-1, 1, (n_rows + n_test, 3)), columns=list("abc"))
+    X["exposure"] = 1000 ** rng.random(len(X))
+    means = np.exp(0.8 * X.a + 0.4 * (X.b > 0)) * X.exposure
+    targets = {
+        ("counts, 0.05 per unit", "poisson"): rng.poisson(0.05 * means),
+        ("counts, 2 per unit", "poisson"): rng.poisson(2 * means),
+        ("overdispersed counts", "poisson"): rng.poisson(means * rng.gamma(4, 1 / 4, len(X))),
+        ("claim amounts", "tweedie"): rng.gamma(2 * rng.poisson(0.3 * means), 500),
+    }
+    rows = []
+    for (name, objective), y in targets.items():
+        rows.append([name])
+        for adaptive in (False, None):
+            estimator = fit(
+                X[:n_rows], y[:n_rows], adaptive, objective=objective, exposure="exposure"
+            )
+            found = held_out(estimator, X[n_rows:], y[n_rows:])
+            worst = worst_part(found, X.exposure[n_rows:], 10)
+            rows[-1] += [f"{found.covered.mean():.3f}", f"{worst:.3f}"]
+    header = ["target", "plain", "its worst tenth", "default", "its worst tenth"]
+    print_table("Simulated exposures from 1 to 1,000", header, rows)
 
 
 def prediction_sets(sets):
@@ -65,7 +140,7 @@ def simulation():
         cells = [f"{each.mean():.3f} ± {each.std() / np.sqrt(draws):.3f}" for each in rates]
         rows.append([f"{n_rows:,}", draws, *cells])
     title = "Simulated coverage at alpha 0.1, with heavy tails and unequal noise"
-    print_table(title, ["training rows", "draws", "plain", "adaptive"], rows)
+    print_table(title, ["training rows", "draws", "plain", "default"], rows)
 
 
 def simulated_coverage(n_rows, adaptive, draws):

@@ -44,12 +44,14 @@ class Table:
         X, y = self.X, self.y
         return Dataset(self.name, X[~test], y[~test], X[test], y[test], self.is_classification)
 
+    def all_folds(self, n_tested=N_FOLDS):
+        folds = np.random.RandomState(0).permutation(len(self.y)) % N_FOLDS
+        return [self.holding_out(folds == fold) for fold in range(n_tested)]
+
     def test_folds(self):
         """A small table is tested on more of its folds, so that its error is not all noise."""
         n_rows = len(self.y)
-        folds = np.random.RandomState(0).permutation(n_rows) % N_FOLDS
-        n_tested = N_FOLDS if n_rows < 1100 else 2 if n_rows < 3100 else 1
-        return [self.holding_out(folds == fold) for fold in range(n_tested)]
+        return self.all_folds(N_FOLDS if n_rows < 1100 else 2 if n_rows < 3100 else 1)
 
 
 @dataclass(frozen=True)

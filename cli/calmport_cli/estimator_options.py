@@ -12,15 +12,15 @@ DEFAULT_ALPHA = 0.1
 DEFAULT_FOLDS = 5
 
 _ONLY_FOR = {
-    "regression": ["objective", "variance_power", "adaptive", "jackknife"],
+    "regression": ["objective", "variance_power", "adaptive", "no_adaptive", "jackknife"],
     "classification": ["positive", "pooled"],
 }
-_CALIBRATION = ["alpha", "folds", "jackknife", "adaptive", "pooled", "aggregate"]
+_CALIBRATION = ["alpha", "folds", "jackknife", "adaptive", "no_adaptive", "pooled", "aggregate"]
 
 
 @dataclass(frozen=True)
 class EstimatorOptions:
-    """None and False stand for an option that was not given."""
+    """None, and False for a flag with no opposite, stand for an option that was not given."""
 
     task: str | None
     positive: str | None
@@ -33,7 +33,7 @@ class EstimatorOptions:
     alpha: float | None
     folds: int | None
     jackknife: bool
-    adaptive: bool
+    adaptive: bool | None
     pooled: bool
     aggregate: str | None
     no_calibration: bool
@@ -61,7 +61,8 @@ class EstimatorOptions:
         return self.objective or ("squared_error" if self.reference and not exposed else "auto")
 
     def given(self, names: list[str]) -> list[str]:
-        return [f"--{n.replace('_', '-')}" for n in names if getattr(self, n) not in (None, False)]
+        values = vars(self) | {"no_adaptive": self.adaptive is False}
+        return [f"--{n.replace('_', '-')}" for n in names if values[n] not in (None, False)]
 
     def refuse_options_of_other_task(self, task: str) -> None:
         other = "regression" if task == "classification" else "classification"

@@ -1,6 +1,8 @@
 """One run of `train`: say what was read, fit, check on the latest rows, and say how it went."""
 
+import re
 import sys
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -11,6 +13,8 @@ from calmport import InputError, Model
 from calmport.arrays import Floats
 from calmport.errors import quoted
 from calmport.formatting import aligned, confidence, counted, figure, visible
+from calmport.spec.guarantee import guarantee
+from calmport.spec.values import Level, spell_number
 from calmport.views.errors import compare_errors, latest_rows, leak_text
 from calmport_cli.estimator_options import EstimatorOptions
 from calmport_cli.feature_options import FeatureOptions
@@ -38,6 +42,7 @@ class Run:
         self.settings: dict[str, Any] = features.parameters(reader, self.table) | {
             "exposure": self.table.exposure,
             "positive": self._positive(),
+            "missing_values": _codes(reader.table.layout.missing, self.numbers.mark) or None,
         }
         if len(pairs := self.settings.get("interactions", [])) > options.max_interactions:
             raise InputError(
@@ -72,6 +77,19 @@ class Run:
         columns = {"groups": self.table.groups, "sample_weight": self.table.weights}
         return {name: values for name, values in columns.items() if values is not None}
 
+    @property
+    def _weighed_targets(self) -> pd.Series:
+        weights = self.table.weights
+        return self.y if weights is None else self.y[np.asarray(weights) > 0]
+
+    def describe_copies(self, model: Model) -> None:
+        table = self.table
+        counts = np.ones(len(self.y), dtype=bool) if table.weights is None else table.weights > 0
+        if table.exposure:
+            counts = np.asarray(counts) & np.asarray(table.X[table.exposure] > 0)
+        if copies := int(counts.sum()) - model.training.rows:
+            note(f"Merged {counted(copies, 'copied row')} into the originals, as extra weight.")
+
     def describe_objective(self, model: Model) -> None:
         """Say what "auto" chose."""
         if self.settings.get("objective") != "auto":
@@ -79,7 +97,7 @@ class Run:
         chosen = model.training.objective
         if self.table.exposure:
             why = "there is an exposure"
-        elif self.y.min() < 0:
+        elif self._weighed_targets.min() < 0:
             why = "the target has negative values"
         elif model.link == "log":
             why = "it predicted held-out rows better than squared_error"
@@ -182,6 +200,17 @@ def _describe_folds(estimator: Any, model: Model) -> None:
             f"There are too few rows for {level} intervals, so their width is infinite; "
             "add rows or raise --alpha."
         )
+    note(guarantee(calibration))
+
+
+def _codes(spellings: Sequence[str], mark: str | None) -> list[Level]:
+    """--missing as the model stores it: a plain numeral is that number, and the rest is text."""
+    codes: list[Level] = []
+    for text in map(str.strip, spellings):
+        numeral = re.fullmatch(rf"-?(0|[1-9]\d*)([{mark or '.'}]\d+)?([eE][-+]?\d\d?)?", text)
+        number = [float(text.replace(",", "."))] if numeral and len(text) < 17 else []
+        codes += number if text in map(spell_number, number) else [*number, text]
+    return codes
 
 
 def _likeness_to_a_clock(times: Floats) -> tuple[bool, bool, bool]:

@@ -51,9 +51,38 @@ def test_gives_the_model_that_python_gives_and_says_what_it_did():
         r"Task: regression",
         r"Objective: squared_error, since the target has negative values",
         rf"Out-of-fold RMSE: {model.training.out_of_fold.calm:.4g}",
-        rf"Typical width of a 80% interval: {expected.typical_width_:.4g}0*\.\n$",
+        rf"Typical width of a 80% interval: {expected.typical_width_:.4g}0*\.\n",
+        r"At least 57% is proven for new rows",
     ]:
         assert re.search(pattern, printed)
+
+
+def test_intervals_are_adaptive_unless_refused():
+    frame = table()
+    adaptive, printed = train(pd.concat([frame, frame[:50]]), "--folds", 2)
+    assert len(adaptive.calibration.scales) == 2
+    assert "Merged 50 copied rows" in printed
+    plain = train(frame, "--folds", 2, "--no-adaptive")[0].calibration
+    assert plain.scales == plain.margins == ()
+    assert "--no-adaptive has no effect" in refusal(*TRAIN, BARE, "--no-adaptive")
+
+
+@pytest.mark.parametrize("code", ["-999", "-9.5", "n.d."])
+def test_score_remembers_the_codes_for_missing_values(code):
+    frame = table()
+    gappy = frame.mask(np.random.default_rng(0).random(frame.shape) < [0.1, 0, 0.1, 0])
+    model, _ = train(gappy.astype(object).fillna(code), BARE, f"--missing={code}")
+    scored = succeed("score", "new.json", "t.csv", "-o", "scored.csv")
+    predictions = pd.read_csv("scored.csv", float_precision="round_trip").prediction
+    assert (predictions == model.predict(gappy)).all()
+    assert scored.stderr == ""
+
+
+def test_score_counts_far_out_values():
+    frame = table()
+    train(frame, BARE)
+    frame.assign(x=frame.x.mask(frame.index < 7, 99)).to_csv("t.csv", index=False)
+    assert "'x': 7 rows have a value far outside" in succeed("score", "new.json", "t.csv").stderr
 
 
 def test_wide_characters_keep_the_list_of_features_aligned():

@@ -116,7 +116,11 @@ def _check_orders(
 )
 @click.option("--group", metavar="COL", help="Keep rows with the same value in one fold.")
 @click.option("--jackknife", is_flag=True, help="Use jackknife+: one fit per row.")
-@click.option("--adaptive", is_flag=True, help="Widen intervals where errors are larger.")
+@click.option(
+    "--adaptive/--no-adaptive",
+    default=None,
+    help="Fit intervals to each row's likely error, or use the published CV+.  [default: adaptive]",
+)
 @click.option("--pooled", is_flag=True, help="Calibrate sets on both classes together.")
 @click.option(
     "--aggregate",
@@ -162,6 +166,7 @@ def command(
     run.describe_table()
     note("Training...")
     estimator = run.fit()
+    run.describe_copies(estimator.to_model())
     run.describe_objective(estimator.to_model())
     unchecked = None if no_date_check else run.check_latest_fifth(estimator, day_first)
     model = estimator.to_model()

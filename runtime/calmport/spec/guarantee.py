@@ -20,10 +20,12 @@ def guarantee(calibration: Calibration) -> str:
         if groups is not None:
             basis = f"{counted(groups.count, 'group')} in {len(calibration.folds):,} folds"
         return f"No coverage is proven for {basis}."
-    new = "rows drawn like the training rows"
-    if groups is not None:
-        new = f"groups drawn like the {groups.count:,} in training, whatever their size"
-    return f"For a given objective, the proven minimum is {percent}% on average over new {new}."
+    new = (
+        "rows like the training rows"
+        if groups is None
+        else f"groups like the {groups.count:,} in training"
+    )
+    return f"At least {percent}% is proven for new {new}, given the objective."
 
 
 def _most_missed(calibration: Calibration, residuals: Residuals) -> float:

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from calmport.spec.additive import Curve, Node, Path, walk
+from calmport.spec.guarantee import guarantee
 from calmport.spec.inputs import shown
 from calmport.spec.model import ModelSpec
 from calmport.spec.rules import clauses, in_symbols
@@ -49,6 +50,7 @@ class Card:
     partitions: int
     conditional_interactions: int
     uncertainty: str
+    guarantee: str | None
     features: tuple[Listing, ...]  # most important first
     errors: ErrorComparison | None
     latest: LatestRows | None
@@ -83,6 +85,7 @@ def card(model: ModelSpec, comparison: Comparison | None = None) -> Card:
         partitions=sum(listing.curves > 1 for listing in listings),
         conditional_interactions=model.full.n_interactions,
         uncertainty=_uncertainty(model),
+        guarantee=None if model.calibration is None else guarantee(model.calibration),
         features=listings,
         errors=compare_errors(model, comparison),
         latest=latest_rows(model),

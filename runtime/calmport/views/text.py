@@ -96,6 +96,7 @@ def _facts(model: Predictor, view: Card) -> list[str]:
         ("size", ", ".join(size)),
         ("baseline", baseline),
         ("uncertainty", uncertainty),
+        ("guarantee", view.guarantee or ""),
         ("method", visible(view.method)),
         ("options", visible(", ".join(options))),
     ]

@@ -39,7 +39,10 @@ def brute_force(cp, X, y, X_new, alpha):
     if cp.adaptive:
 
         def scales(rows):
-            return np.array([np.maximum(model.predict(rows), floor) for model, floor in cp._scales])
+            pairs = zip(cp._scales, cp.estimators_, strict=True)
+            return np.array(
+                [by.at(on.predict(rows), each.predict(rows)) for (on, by), each in pairs]
+            )
 
         residuals = scales(X_new)[cp.fold_index_] * (
             residuals / scales(X)[cp.fold_index_, np.arange(len(y))][:, None]
@@ -72,7 +75,7 @@ def test_bounds_equal_mapies_on_the_same_folds(estimator):
     folds = KFold(5, shuffle=True, random_state=0)
     mapie = CrossConformalRegressor(estimator, 0.9, method="plus", cv=folds).fit_conformalize(X, y)
     points, bounds = mapie.predict_interval(X_new)
-    cp = CVPlusRegressor(estimator, cv=folds, aggregate="mean").fit(X, y)
+    cp = CVPlusRegressor(estimator, cv=folds, aggregate="mean", adaptive=False).fit(X, y)
     assert cp.predict_interval(X_new) == pytest.approx(bounds[:, :, 0], abs=1e-12)
     assert cp.predict(X_new) == pytest.approx(points, abs=0.01)
 

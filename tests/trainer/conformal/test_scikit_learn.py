@@ -19,8 +19,8 @@ from calmport_trainer import CALMRegressor, CVPlusClassifier, CVPlusRegressor
 from tests.trainer.tables import uniform
 
 X = uniform(120, 2)
-# Every other row is spoiled, and has no weight.
-WEIGHTS = 1.0 - np.arange(120) % 2
+# Every other row is spoiled, and has next to no weight.
+WEIGHTS = np.where(np.arange(120) % 2, 1e-12, 1.0)
 Y = 3 * X.x1 + 100 * (1 - WEIGHTS)
 
 

@@ -13,11 +13,12 @@ from tqdm import tqdm
 from calmport import InputError, Model
 from calmport.arrays import Array, Floats, Ints
 from calmport.atomic import PathLike
-from calmport.spec.calibration import Aggregate, Calibration, Fold, aggregate_folds
+from calmport.spec.calibration import Aggregate, Calibration, Fold, Groups, Support, aggregate_folds
 from calmport.spec.order_statistic import check_alpha
 from calmport.spec.training import Comparison
 from calmport_trainer.conformal.cross_fitting import FoldFit, fit_fold
-from calmport_trainer.conformal.folds import Splits, deal, from_splitter, read_groups
+from calmport_trainer.conformal.folds import Splits, deal, from_splitter, keeping, read_groups
+from calmport_trainer.conformal.margins import find_margins
 from calmport_trainer.conformal.refitting import (
     CalmRefitter,
     PlainRefitter,
@@ -45,7 +46,8 @@ class CVPlus(ViewsMixin, LatestCheckMixin, BaseEstimator):  # type: ignore[misc]
     n_jobs: int | None
     verbose: int
     time_check: bool
-    adaptive = pooled = False
+    adaptive: bool | None = False
+    pooled = False
 
     def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
         """Fit a copy of the estimator per fold. Rows of one group are held out together."""
@@ -70,9 +72,11 @@ class CVPlus(ViewsMixin, LatestCheckMixin, BaseEstimator):  # type: ignore[misc]
         if aggregate not in get_args(Aggregate):
             raise InputError(f"aggregate must be one of {get_args(Aggregate)}, not {aggregate!r}")
         group_codes = read_groups(groups, len(refitter.y))
-        splits = self._splits(X, y, refitter, group_codes)
+        # Only original rows with a weight are held out, and so give a residual.
+        rows = np.flatnonzero(refitter.originals == np.arange(len(refitter.y)))
+        splits = self._splits(X, y, refitter, rows, group_codes)
         jobs: list[Job] = [
-            partial(fit_fold, refitter, *split, self.adaptive, group_codes, compare)
+            partial(fit_fold, refitter, *split, self._is_adaptive, group_codes, compare)
             for split in splits
         ]
         if around_calm or aggregate == "full":
@@ -84,14 +88,16 @@ class CVPlus(ViewsMixin, LatestCheckMixin, BaseEstimator):  # type: ignore[misc]
         self._aggregate = aggregate
         self.estimators_ = [fit.estimator for fit in fits]
         self.full_estimator_: Any = done[-1] if len(done) > len(fits) else None
-        self.fold_index_ = _by_row(
-            fits, [np.full_like(fit.held_out, k) for k, fit in enumerate(fits)]
-        )
-        predictions = _by_row(fits, [fit.predictions for fit in fits])
+        folds = [np.full_like(fit.held_out, k) for k, fit in enumerate(fits)]
+        self.fold_index_ = _by_row(refitter, fits, folds, -1)
+        predictions = _by_row(refitter, fits, [fit.predictions for fit in fits], np.nan)
+        self._support: Support | None = None
         lists = self._keep_residuals(refitter, predictions, fits)
         self._model: Model | None = None
         if isinstance(refitter, CalmRefitter):
-            self._model = self._assemble(fits, lists, _comparison(refitter, predictions, fits))
+            self._model = self._assemble(
+                fits, lists, _comparison(refitter, fits), _groups(group_codes, rows)
+            )
         return refitter
 
     @property
@@ -159,25 +165,52 @@ class CVPlus(ViewsMixin, LatestCheckMixin, BaseEstimator):  # type: ignore[misc]
     def _estimator(self) -> Any:
         return self._default_estimator() if self.estimator is None else self.estimator
 
+    @property
+    def _is_adaptive(self) -> bool:
+        return isinstance(self._estimator, CALM) if self.adaptive is None else self.adaptive
+
     def _default_estimator(self) -> CALM:
         raise NotImplementedError
 
-    def _splits(self, X: Any, y: Any, refitter: Refitter, groups: Ints | None) -> Splits:
-        if refitter.output.classes and (fewest := min(np.bincount(refitter.y.astype(int)))) < 2:
+    def _splits(
+        self, X: Any, y: Any, refitter: Refitter, rows: Ints, groups: Ints | None
+    ) -> Splits:
+        has_classes, signs = refitter.output.classes is not None, np.sign(refitter.y[rows])
+        if has_classes and (fewest := min(np.bincount(signs.astype(int), minlength=2))) < 2:
             raise InputError(f"CV+ needs at least 2 rows of each class, and one has {fewest}")
         if not (self.cv is None or np.isscalar(self.cv)):
-            return from_splitter(self.cv, X, y, groups, len(refitter.y))
-        # Rare events, like a rare class, have to be in every fold's training rows.
-        strata = None if refitter.output.predicts_score else np.sign(refitter.y)
-        return deal(self.cv, len(refitter.y), strata, groups, self.shuffle, self.random_state)
+            splits = from_splitter(self.cv, X, y, groups, len(refitter.y))
+            return keeping(splits, np.isin(np.arange(len(refitter.y)), rows))
 
-    def _assemble(self, fits: list[FoldFit], lists: Lists, comparison: Comparison) -> Model:
+        def dealt(strata: Floats | None) -> Splits:
+            units = None if groups is None else groups[rows]
+            return deal(self.cv, len(rows), strata, units, self.shuffle, self.random_state)
+
+        # The theorem lets folds depend on the target only where each class is judged by itself.
+        splits = dealt(signs if has_classes and not self.pooled else None)
+        if not refitter.output.predicts_score and np.ptp(signs):
+            lacks_events = any(np.ptp(signs[train]) == 0 for train, _ in splits)
+            splits = dealt(signs) if lacks_events else splits
+        return [(rows[train], rows[held_out]) for train, held_out in splits]
+
+    def _assemble(
+        self, fits: list[FoldFit], lists: Lists, comparison: Comparison, groups: Groups | None
+    ) -> Model:
         folds = tuple(
             Fold(without_counts(fit.estimator.model_.full), residuals, fit.scale)
             for fit, residuals in zip(fits, lists, strict=True)
         )
-        calibration = Calibration(check_alpha(self.alpha), self._aggregate, folds, self.pooled)
         model: Model = self.full_estimator_.model_
+        is_published = not (self._is_adaptive or is_classifier(self))
+        calibration = Calibration(
+            alpha=check_alpha(self.alpha),
+            aggregate=self._aggregate,
+            folds=folds,
+            pooled=self.pooled,
+            support=self._support,
+            margins=() if is_published else find_margins(model.features, folds),
+            groups=groups,
+        )
         training = replace(model.training, out_of_fold=comparison)
         return replace(model, calibration=calibration, training=training)
 
@@ -217,7 +250,7 @@ class CVPlus(ViewsMixin, LatestCheckMixin, BaseEstimator):  # type: ignore[misc]
         if isinstance(estimator, BaseEstimator):
             own = get_tags(estimator)
             # Folds take rows only, not a kernel's columns; and an adaptive scale is a CALM.
-            sparse = own.input_tags.sparse and not self.adaptive
+            sparse = own.input_tags.sparse and not self._is_adaptive
             tags.input_tags = replace(own.input_tags, pairwise=False, sparse=sparse)
             tags.target_tags.positive_only = own.target_tags.positive_only
             tags.non_deterministic = own.non_deterministic
@@ -233,16 +266,26 @@ class CVPlus(ViewsMixin, LatestCheckMixin, BaseEstimator):  # type: ignore[misc]
         return f"{type(self).__name__}({', '.join(f'{name}={params[name]!r}' for name in shown)})"
 
 
-def _comparison(refitter: CalmRefitter, predictions: Floats, fits: list[FoldFit]) -> Comparison:
-    loss = refitter.sample.loss
-    means = loss.mean(predictions) if refitter.output.classes else predictions
-    rivals = {name: _by_row(fits, [fit.rivals[name] for fit in fits]) for name in fits[0].rivals}
-    return loss.compare(refitter.y, {"calm": means} | rivals, refitter.weights)
+def _comparison(refitter: CalmRefitter, fits: list[FoldFit]) -> Comparison:
+    loss, rows = refitter.sample.loss, np.concatenate([fit.held_out for fit in fits])
+    predictions = np.concatenate([fit.predictions for fit in fits])
+    means = {"calm": loss.mean(predictions) if refitter.output.classes else predictions}
+    means |= {name: np.concatenate([fit.rivals[name] for fit in fits]) for name in fits[0].rivals}
+    return loss.compare(refitter.y[rows], means, refitter.weights[rows])
 
 
-def _by_row(fits: list[FoldFit], values: list[Any]) -> Any:
-    """Per-fold values of held-out rows, put back in row order."""
-    return np.concatenate(values)[np.argsort(np.concatenate([fit.held_out for fit in fits]))]
+def _groups(codes: Ints | None, rows: Ints) -> Groups | None:
+    if codes is None:
+        return None
+    sizes = np.unique(codes[rows], return_counts=True)[1]
+    return Groups(len(sizes), int(sizes.max()))
+
+
+def _by_row(refitter: Refitter, fits: list[FoldFit], values: list[Array], absent: float) -> Any:
+    """Per-fold values of held-out rows, put back in row order. A copy has its original's."""
+    by_row = np.full(len(refitter.y) + 1, absent)
+    by_row[np.concatenate([fit.held_out for fit in fits])] = np.concatenate(values)
+    return by_row[refitter.originals]
 
 
 _PARAMETERS: dict[str, dict[str, Any]] = {
@@ -252,7 +295,7 @@ _PARAMETERS: dict[str, dict[str, Any]] = {
     "aggregate": {"enum": [*get_args(Aggregate), None]},
     "shuffle": {"type": "boolean"},
     "random_state": {"type": ["integer", "null"]},
-    "adaptive": {"type": "boolean"},
+    "adaptive": {"type": ["boolean", "null"]},
     "pooled": {"type": "boolean"},
     "n_jobs": {"type": ["integer", "null"]},
     "verbose": {"type": "integer", "minimum": 0},

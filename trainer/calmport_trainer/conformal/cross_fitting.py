@@ -32,18 +32,17 @@ def fit_fold(
     compare: bool,
 ) -> FoldFit:
     estimator = refitter.fit(train)
+    predictions = refitter.predict(estimator, held_out)
     scale, scales = None, np.ones(len(held_out))
     if adaptive:
         scale = fit_scale(refitter, estimator, train, groups)
         scale_model = Model(refitter.batch.features, scale.model)
-        scales = np.maximum(scale_model.predict(refitter.batch[held_out]), scale.floor)
+        scales = scale.at(scale_model.predict(refitter.batch[held_out]), predictions)
     rivals = {}
     if isinstance(refitter, CalmRefitter):
         if compare:
             batch, kept = refitter.batch[held_out], None if groups is None else groups[train]
-            rivals = yardstick_means(refitter.sample[train], batch, kept, refitter.n_threads)
+            rivals = yardstick_means(refitter.merged[train], batch, kept, refitter.n_threads)
             rivals |= estimator.rival_means(batch)
         estimator.forget_rows()
-    return FoldFit(
-        estimator, held_out, refitter.predict(estimator, held_out), scale, scales, rivals
-    )
+    return FoldFit(estimator, held_out, predictions, scale, scales, rivals)

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.model_selection import KFold
 from sklearn.utils import check_random_state
 
-from calmport.arrays import Array, Ints
+from calmport.arrays import Array, Bools, Ints
 from calmport.errors import InputError
 from calmport.spec.limits import MAX_FOLDS
 from calmport.spec.values import is_missing
@@ -76,7 +76,13 @@ def from_splitter(cv: Any, X: Any, y: Any, groups: Ints | None, n_rows: int) -> 
             raise InputError(
                 f"cv puts a {'row' if groups is None else 'group'} on both sides of a split"
             )
-    return [(train, test) for train, test in splits if len(test)]
+    return splits
+
+
+def keeping(splits: Splits, is_kept: Bools) -> Splits:
+    """The splits without the other rows."""
+    kept = [(train[is_kept[train]], test[is_kept[test]]) for train, test in splits]
+    return [(train, test) for train, test in kept if len(test)]
 
 
 def _check_count(n_folds: int) -> None:

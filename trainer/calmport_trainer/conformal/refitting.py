@@ -15,6 +15,7 @@ from calmport.spec.classification import TwoClasses
 from calmport.spec.output import Output
 from calmport.spec.regression import Amount
 from calmport.tables.batch import Batch
+from calmport_trainer.data.copies import find_originals
 from calmport_trainer.data.losses import Loss
 from calmport_trainer.data.sample import Sample
 from calmport_trainer.data.schema import Schema
@@ -56,8 +57,17 @@ class CalmRefitter:
     def batch(self) -> Batch:
         return self.sample.batch
 
+    @property
+    def originals(self) -> Ints:
+        return self.sample.originals
+
+    @cached_property
+    def merged(self) -> Sample:
+        return self.sample.merged()
+
     def fit(self, rows: Ints | None = None) -> Any:
-        sample = self.sample if rows is None else self.sample[rows]
+        """On some original rows and their copies, or on all."""
+        sample = self.merged if rows is None else self.merged[rows]
         return clone(self.estimator).fit_sample(sample, self.n_threads)
 
     def predict(self, fitted: Any, rows: Ints) -> Floats:
@@ -106,8 +116,18 @@ class PlainRefitter:
     def batch(self) -> Batch:
         return read_table(self.X, Schema())
 
+    @cached_property
+    def originals(self) -> Ints:
+        """As for a `Sample`. Copies are found only in an X that is a table."""
+        try:
+            return find_originals(self.batch.columns, self.y, self.weights > 0)
+        except InputError:
+            return np.where(self.weights > 0, np.arange(len(self.y)), -1)
+
     def fit(self, rows: Ints | None = None) -> Any:
-        rows = np.arange(len(self.y)) if rows is None else rows
+        """On some original rows and their copies, or on all."""
+        is_used = self.originals >= 0 if rows is None else np.isin(self.originals, rows)
+        rows = np.flatnonzero(is_used)
         if self.output.classes and np.ptp(self.y[rows]) == 0:
             raise InputError("the rows to train a fold on hold only one class; both are needed")
         fitted = clone(self.estimator, safe=False)

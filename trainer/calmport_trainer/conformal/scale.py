@@ -1,14 +1,17 @@
-"""The model of a row's likely error that makes intervals adaptive."""
+"""The model of a row's likely error that makes intervals adaptive.
+
+It has two factors: one grows with the prediction, and small curves explain what that leaves.
+"""
 
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from scipy.optimize import minimize
 
-from calmport import InputError, Model
+from calmport import InputError
 from calmport.arrays import Floats, Ints
-from calmport.spec.additive import Additive
-from calmport.spec.calibration import Scale
+from calmport.spec.calibration import Growth, Scale
 from calmport_trainer.conformal.folds import deal
 from calmport_trainer.conformal.refitting import CalmRefitter, Refitter
 from calmport_trainer.curves.assembly import assemble, without_counts
@@ -21,39 +24,55 @@ from calmport_trainer.estimators.calm import CALMRegressor
 
 _FITTER = SmoothFitter(max_bins=128, rounds=1)  # errors are too noisy to show finer detail
 _INTERACTIONS = 3  # around a model that has no regions to lend
-_FLOOR = 0.25  # of the mean error; a scale near zero would blow up a row's residual
-_WEIGHT_POWER = 1.5  # 2 would be ideal if the first, rough scale were exact
+_FLOOR = 0.4  # of the mean error; a scale near zero would blow up a row's residual
+_CEILING = 8  # times the mean error, so that no single row shapes a curve
+_LEAST_CONSTANT = 0.02  # of the typical error, which is left where the prediction is 0
 _INNER_FOLDS = 3  # each is one more fit per fold
-# From this many rows on, a CALM's errors on its own rows are close to its errors on new ones.
-_ROWS_TO_TRUST = 2000
 
 
 def fit_scale(refitter: Refitter, estimator: Any, train: Ints, groups: Ints | None) -> Scale:
     """From a fold's training rows alone, and the estimator that was fitted on them."""
     around_calm = isinstance(refitter, CalmRefitter)
-    if around_calm and len(train) >= _ROWS_TO_TRUST and groups is None:
+    if around_calm:  # it does not memorise, so its errors on its own rows have the right shape
         predictions = refitter.predict(estimator, train)
     else:
         predictions = _cross_fitted(refitter, train, train if groups is None else groups[train])
-    errors, counted = abs(refitter.y[train] - predictions), np.sign(refitter.weights[train])
-    errors = errors if (errors * counted).any() else np.ones(len(errors))
+    errors = abs(refitter.y[train] - predictions)
+    if not np.isfinite(errors).all():
+        raise InputError("the estimator made a prediction that is not finite")
+    errors = errors if errors.any() else np.ones(len(errors))
+    growth = _fit_growth(predictions, errors)
+    errors /= growth.at(predictions)
+    errors = np.minimum(errors, _CEILING * errors.mean())
     batch = replace(refitter.batch[train], exposure=None)
-    sample = Sample(batch, errors, counted, Loss()).informative()
-    # Errors tend to follow the prediction, so the regions that suit one suit the other.
+    sample = Sample(batch, errors, np.ones(len(errors)), Loss(), has_no_copies=True)
     if not around_calm:
         estimator = CALMRegressor(max_conditional_interactions=_INTERACTIONS).fit_sample(sample)
+    # Where the prediction needs regions, its error tends to need the same ones.
     partitions = [estimator.partitions_.get(j, Partition()) for j in range(len(batch.features))]
-    floor = _FLOOR * float(sample.y.mean())
-    rough = Model(batch.features, _curves(sample, partitions))
-    # Large errors vary the most, and would drown out the rows with small ones.
-    weights = np.maximum(rough.predict(sample.batch) / floor, 1) ** -_WEIGHT_POWER
-    model = _curves(replace(sample, weights=weights).informative(), partitions)
-    return Scale(without_counts(model), floor)
-
-
-def _curves(sample: Sample, partitions: list[Partition]) -> Additive:
     task = CurveTask.of(sample, partitions, _FITTER.max_bins)
-    return assemble(task, _FITTER.fit_curves(task))
+    model = without_counts(assemble(task, _FITTER.fit_curves(task)))
+    return Scale(model, _FLOOR * float(errors.mean()), growth)
+
+
+def _fit_growth(predictions: Floats, errors: Floats) -> Growth:
+    """The standard deviation, in units of the typical error, that makes normal errors likeliest."""
+    sizes = np.maximum(predictions, 0.0)
+    usual = float(sizes.mean())
+    if not usual > 1e-12 * errors.mean():
+        return Growth(1.0, 0.0, 0.0)
+    shapes = np.array([np.ones(len(sizes)), np.sqrt(sizes / usual), sizes / usual])
+    squares = (errors / errors.max()) ** 2
+    squares /= squares.mean()
+
+    def loss_and_gradient(weights: Floats) -> tuple[float, Floats]:
+        spreads = weights @ shapes
+        ratios = squares / spreads**2
+        return np.mean(np.log(spreads) + ratios / 2), shapes @ ((1 - ratios) / spreads) / len(sizes)
+
+    limits = [(_LEAST_CONSTANT, None), (0, None), (0, None)]
+    constant, root, linear = minimize(loss_and_gradient, [0.4, 0.3, 0.3], jac=True, bounds=limits).x
+    return Growth(float(constant), float(root / np.sqrt(usual)), float(linear / usual))
 
 
 def _cross_fitted(refitter: Refitter, rows: Ints, groups: Ints) -> Floats:

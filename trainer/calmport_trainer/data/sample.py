@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from calmport.arrays import Array, Floats
+from calmport.arrays import Array, Floats, Ints
 from calmport.errors import InputError
 from calmport.spec.features import Feature
 from calmport.spec.inputs import Display
@@ -14,6 +14,7 @@ from calmport.spec.model import output_for
 from calmport.spec.output import Output
 from calmport.spec.regression import Amount
 from calmport.tables.batch import Batch
+from calmport_trainer.data.copies import find_originals
 from calmport_trainer.data.losses import Loss
 
 
@@ -34,6 +35,7 @@ class Sample:
     labels: Floats | None = None  # the true values, when `y` holds a teacher's predictions
     column_names: Sequence[str] = ()  # of X, in its order: the features and any exposure
     may_multiply: bool = False  # a log link is to be tried too
+    has_no_copies: bool = False  # known, so that none are looked for
     loss_chosen: bool = False  # from between the two
 
     def __len__(self) -> int:
@@ -75,11 +77,24 @@ class Sample:
     def best_shift(self, scores: Floats) -> float:
         return self.loss.best_shift(self.y, scores + self.offset, self.weights)
 
+    @cached_property
+    def originals(self) -> Ints:
+        """Per row, the row that it is a copy of, or itself; -1 if it has no weight."""
+        exposure = () if self.batch.exposure is None else (self.batch.exposure,)
+        return find_originals((*self.batch.columns, *exposure), self.y, self.weights > 0)
+
+    def merged(self) -> Sample:
+        """Each copy has given its weight to its original, so it is no longer extra evidence."""
+        if self.has_no_copies:
+            return self
+        weights = np.bincount(self.originals.clip(0), self.weights, len(self))
+        return replace(self, weights=weights, has_no_copies=True)
+
     def informative(self) -> Sample:
-        """The rows with a weight and an exposure, checked to be enough to learn from."""
-        exposure = self.batch.exposure
-        keep = (self.weights > 0) & (True if exposure is None else exposure > 0)
-        sample, name = self if keep.all() else self[keep], self.target.name
+        """The original rows with a weight and an exposure, checked to be enough to learn from."""
+        merged, exposure = self.merged(), self.batch.exposure
+        keep = (merged.weights > 0) & (True if exposure is None else exposure > 0)
+        sample, name = merged if keep.all() else merged[keep], self.target.name
         if len(sample) < 2:
             raise InputError(f"training needs at least 2 rows, and got {len(sample)} sample(s)")
         if self.loss.link == "logit" and np.ptp(sample.y) == 0:

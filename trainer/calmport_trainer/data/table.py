@@ -1,7 +1,9 @@
 """Reading X, y and weights for training. This is where each column's kind is settled."""
 
+import sys
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 from numbers import Integral
 from typing import Any
 
@@ -9,7 +11,7 @@ import numpy as np
 from scipy.sparse import issparse
 from sklearn.utils.validation import column_or_1d
 
-from calmport.arrays import Array, Floats
+from calmport.arrays import Array, Bools, Floats
 from calmport.errors import InputError, quoted
 from calmport.spec import limits
 from calmport.spec.features import Feature
@@ -17,9 +19,12 @@ from calmport.spec.inputs import Input
 from calmport.spec.values import Label, Level, as_number, as_text, is_missing, is_number
 from calmport.tables.batch import Batch, positions_of, read_batch
 from calmport.tables.columns import columns_of, distinct_values, numbers_in
+from calmport_trainer.data.missing_values import MissingValues, codes_by_column, is_code, with_codes
 from calmport_trainer.data.schema import Schema
 
 _EXACT_WHOLE = 2**53  # from here on, float64 skips whole numbers
+_FAR = 0.5  # of the training range: a number further beyond it is marked
+_FAR_FACTOR = 10  # and so is one that is this many times smaller than any, if all were positive
 _CATEGORICAL_TYPES = ("categor", "enum", "dictionary", "str", "large_string", "<u", "bool")
 
 
@@ -40,7 +45,9 @@ def column_names(X: Any, schema: Schema) -> list[str]:
     return names
 
 
-def read_table(X: Any, schema: Schema, exposure: str | None = None) -> Batch:
+def read_table(
+    X: Any, schema: Schema, exposure: str | None = None, missing_values: MissingValues = None
+) -> Batch:
     """A private copy of the rows, with features that describe them."""
     names, source = column_names(X, schema), columns_of(X)
     inputs = [index for index, name in enumerate(names) if name != exposure]
@@ -49,7 +56,11 @@ def read_table(X: Any, schema: Schema, exposure: str | None = None) -> Batch:
     if len(inputs) > limits.MAX_FEATURES:
         raise InputError(f"X has {len(inputs):,} columns; the limit is {limits.MAX_FEATURES:,}")
     columns = {name: source.get(index) for index, name in enumerate(names)}
-    described = (schema.labelled(i, _input(names[i], columns[names[i]], schema, i)) for i in inputs)
+    coded, described = codes_by_column(missing_values, names, exposure), []
+    for index in inputs:
+        name = names[index]
+        column = _input(name, columns[name], schema, index, coded.get(name, ()))
+        described.append(with_codes(schema.labelled(index, column), coded.get(name, ())))
     batch = read_batch(columns, tuple(map(Feature.of, described)), exposure)
     return Batch(
         tuple(map(_with_observations, batch.features, batch.columns, strict=True)),
@@ -58,7 +69,28 @@ def read_table(X: Any, schema: Schema, exposure: str | None = None) -> Batch:
     )
 
 
-def _input(name: str, column: Any, schema: Schema, index: int) -> Input:
+def described_by(batch: Batch, rows: Bools) -> Batch:
+    """The batch with features that know only of some rows, as if the others were new."""
+    if rows.all() or not rows.any():
+        return batch
+    pairs = zip(batch.features, batch.columns, strict=True)
+    features, columns = zip(*(_known_from(*pair, rows) for pair in pairs), strict=True)
+    return replace(batch, features=features, columns=columns)
+
+
+def _known_from(feature: Feature, column: Array, rows: Bools) -> tuple[Feature, Array]:
+    if levels := feature.levels:
+        is_known = np.bincount(column[rows], minlength=len(levels) + 1)[:-1] > 0
+        is_known |= np.bincount(column, minlength=len(levels) + 1)[:-1] == 0
+        if n_known := int(is_known.sum()):
+            slots = np.append(np.where(is_known, is_known.cumsum() - 1, n_known + 1), n_known)
+            labels = feature.labels and tuple(compress(feature.labels, is_known))
+            known = replace(feature.input, levels=tuple(compress(levels, is_known)), labels=labels)
+            feature, column = Feature.of(known), slots.astype(column.dtype).take(column)
+    return _with_observations(feature, column[rows]), column
+
+
+def _input(name: str, column: Any, schema: Schema, index: int, missing: Sequence[Level]) -> Input:
     categorical, cat_limit = schema.is_categorical(index), schema.cat_limit
     kind = str(_type_of(column)).lower()
     if categorical is False:
@@ -68,9 +100,7 @@ def _input(name: str, column: Any, schema: Schema, index: int) -> Input:
     values, codes = distinct_values(column, name)
     met = np.zeros(len(values), dtype=bool)
     met[codes] = True
-    present = [
-        value for value, seen in zip(values, met, strict=True) if seen and not is_missing(value)
-    ]
+    present = [x for x in compress(values, met) if not (is_missing(x) or is_code(x, missing))]
     if not present:
         return Input(name)
     ordered = schema.is_ordered(index)
@@ -164,7 +194,15 @@ def _with_observations(feature: Feature, column: Array) -> Feature:
     span = (float(finite.min()), float(finite.max())) if len(finite) else None
     whole = span is not None and bool((finite == np.floor(finite)).all())
     had_missing = bool(np.isnan(column).any())
-    return Feature.of(replace(feature.input, had_missing=had_missing, span=span, whole=whole))
+    familiar = None if span is None or np.isinf(column).any() else _familiar(*span)
+    return Feature.of(
+        replace(feature.input, had_missing=had_missing, span=span, whole=whole, familiar=familiar)
+    )
+
+
+def _familiar(low: float, high: float) -> tuple[float, float]:
+    room, largest = _FAR * high - _FAR * low, sys.float_info.max
+    return max(low - room, low / _FAR_FACTOR if low > 0 else -largest), min(high + room, largest)
 
 
 def target_name(y: Any, schema: Schema) -> str:

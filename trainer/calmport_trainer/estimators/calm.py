@@ -15,10 +15,12 @@ from calmport.spec.training import Objective
 from calmport.spec.values import as_number, is_number
 from calmport_trainer.curves.smooth.shapes import Detail
 from calmport_trainer.data.losses import Loss
+from calmport_trainer.data.missing_values import MissingValues
 from calmport_trainer.data.sample import Sample, TargetColumn
 from calmport_trainer.data.schema import display_of
 from calmport_trainer.data.table import (
     column_names,
+    described_by,
     one_per_row,
     read_labels,
     read_numbers,
@@ -68,6 +70,7 @@ class CALMRegressor(RegressorMixin, CALM):  # type: ignore[misc]
         interactions: Sequence[tuple[Any, Any]] | None = None,
         cuts: Mapping[Any, Sequence[float]] | None = None,
         max_steps: int | None = None,
+        missing_values: MissingValues = None,
         schema: Any = None,
         random_state: int | None = 42,
         verbose: int = 0,
@@ -98,6 +101,7 @@ class CALMRegressor(RegressorMixin, CALM):  # type: ignore[misc]
         self.interactions = interactions
         self.cuts = cuts
         self.max_steps = max_steps
+        self.missing_values = missing_values
         self.schema = schema
         self.random_state = random_state
         self.verbose = verbose
@@ -107,14 +111,18 @@ class CALMRegressor(RegressorMixin, CALM):  # type: ignore[misc]
 
     def read_sample(self, X: Any, y: Any, sample_weight: Any = None) -> Sample:
         loss, schema = self._loss(), self._schema
-        batch, name = read_table(X, schema, self.exposure), target_name(y, schema)
-        values = read_numbers(y, len(batch), name)
-        loss.check(values, name)
-        if batch.exposure is not None and (odd := (batch.exposure == 0) & (values > 0)).any():
+        batch = read_table(X, schema, self.exposure, self.missing_values)
+        name, weights = target_name(y, schema), read_weights(sample_weight, len(batch))
+        batch, values = described_by(batch, weights > 0), read_numbers(y, len(batch), name)
+        Loss().check(values, name)
+        loss.check(np.where(weights > 0, values, 1.0), name)
+        if (
+            batch.exposure is not None
+            and (odd := (batch.exposure == 0) & (values * weights > 0)).any()
+        ):
             raise InputError(f"row {odd.argmax()} has no exposure, but its {name!r} is above 0")
         output = output_for(loss.link, None, self.exposure)
         target = TargetColumn(name, output, display_of(schema.scale_y))
-        weights = read_weights(sample_weight, len(batch))
         sample = Sample(batch, values, weights, loss, target, column_names=column_names(X, schema))
         return replace(sample, may_multiply=self._may_multiply(sample))
 
@@ -123,7 +131,9 @@ class CALMRegressor(RegressorMixin, CALM):  # type: ignore[misc]
         if self.objective != "auto" or self.exposure is not None or sample.target.display:
             return False
         ready = is_ready(self.teacher) or not isinstance(self.effect, str | None)
-        return not ready and bool(sample.y.min(initial=0) == 0 < sample.y @ sample.weights)
+        return not ready and bool(
+            sample.y.min(initial=0, where=sample.weights > 0) == 0 < sample.y @ sample.weights
+        )
 
     def _loss(self) -> Loss:
         objectives = ["auto", *(each for each in get_args(Objective) if each != "log_loss")]
@@ -180,6 +190,7 @@ class CALMClassifier(ClassifierMixin, CALM):  # type: ignore[misc]
         interactions: Sequence[tuple[Any, Any]] | None = None,
         cuts: Mapping[Any, Sequence[float]] | None = None,
         max_steps: int | None = None,
+        missing_values: MissingValues = None,
         schema: Any = None,
         random_state: int | None = 42,
         verbose: int = 0,
@@ -208,6 +219,7 @@ class CALMClassifier(ClassifierMixin, CALM):  # type: ignore[misc]
         self.interactions = interactions
         self.cuts = cuts
         self.max_steps = max_steps
+        self.missing_values = missing_values
         self.schema = schema
         self.random_state = random_state
         self.verbose = verbose
@@ -230,7 +242,7 @@ class CALMClassifier(ClassifierMixin, CALM):  # type: ignore[misc]
         schema = self._schema
         if schema.scale_y is not None:
             raise InputError("schema's scale_y cannot apply to a classifier's log-odds")
-        batch, name = read_table(X, schema), target_name(y, schema)
+        batch, name = read_table(X, schema, None, self.missing_values), target_name(y, schema)
         values, classes = read_labels(y, len(batch), name, self.positive)
         for label in classes:
             if not isinstance(label, str) and as_number(label, name) != label:
@@ -239,6 +251,7 @@ class CALMClassifier(ClassifierMixin, CALM):  # type: ignore[misc]
                     "convert it to text, as with astype(str)"
                 )
         weights = read_weights(sample_weight, len(batch))
+        batch = described_by(batch, weights > 0)
         target = TargetColumn(name, TwoClasses.in_order(*classes))
         return Sample(
             batch, values, weights, Loss("log_loss"), target, column_names=column_names(X, schema)
