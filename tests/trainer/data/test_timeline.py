@@ -27,6 +27,7 @@ SERIALS = {
     "wide gaps": (np.cumsum(RNG.integers(1, 10**5, N)), True),
     "a sample of a sequence": (np.sort(RNG.choice(20 * N, N, replace=False)), True),
     "a few written late": (ORDER_NUMBERS[np.argsort(np.arange(N) + 1.5 * (STEADY > 2))], True),
+    "lines of orders with gaps": (ORDER_NUMBERS.repeat(1 + np.arange(N) % 4)[:N], False),
     "even steps": (5000 + 10 * np.arange(N), False),
     "lines of an order": (np.repeat(7000 + np.arange(N), RNG.integers(1, 5, N))[:N], False),
 }

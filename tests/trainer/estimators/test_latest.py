@@ -67,7 +67,7 @@ def test_the_time_can_be_given(table, times, name):
 def test_a_classifier_is_checked_on_the_rows_that_count():
     y, weights = np.where(STEADY > 0, "good", "bad"), STEP >= 100
     cp = CVPlusClassifier(CALMClassifier(positive="bad"), cv=2, random_state=0)
-    check = cp.fit(X, y, sample_weight=weights).to_model().training.latest
+    check = cp.fit(X.assign(a=X.a * weights), y, sample_weight=weights).to_model().training.latest
     assert (check.rows, check.errors.metric) == (80, "log loss")
     assert check.errors.calm < 0.6 * check.errors.constant
     assert check.coverage > 0.75

@@ -118,11 +118,15 @@ def _is_serial(values: Floats) -> bool:
     repeats = len(distinct) < 0.9 * len(known)
     if len(distinct) < _FEWEST_SERIALS or (repeats and distinct[0] < 1000):
         return False
-    places = np.ptp(distinct) / np.gcd.reduce(gaps.astype(np.int64)) + 1
-    pairs, by_chance = counts @ (counts - 1) / 2, len(known) * (len(known) - 1) / 2 / places
+    gaps /= np.gcd.reduce(gaps.astype(np.int64))
+    pairs, by_chance = (
+        counts @ (counts - 1) / 2,
+        len(known) * (len(known) - 1) / 2 / (gaps.sum() + 1),
+    )
     if pairs < by_chance - _DEVIATIONS * sqrt(by_chance):
         return True
-    return not repeats and bool(gaps.std() < gaps.mean() * (1 - _DEVIATIONS / sqrt(len(gaps))))
+    spread_by_chance = sqrt(gaps.mean() * (gaps.mean() - 1))  # that of geometric gaps
+    return bool(gaps.std() < spread_by_chance * (1 - _DEVIATIONS / sqrt(len(gaps))))
 
 
 def runs_one_way(known: Floats) -> bool:

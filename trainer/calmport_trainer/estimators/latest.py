@@ -75,7 +75,9 @@ class LatestCheckMixin:
             if feature.is_categorical:
                 levels.append(values)
             else:
-                numbers[feature.name] = np.asarray(values, dtype=np.float64)
+                numbers[feature.name] = np.where(
+                    sample.weights > 0, values.astype(np.float64), np.nan
+                )
         if (name := find_time(numbers, sample.y, levels)) is None:
             return
         try:
