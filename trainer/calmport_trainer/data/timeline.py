@@ -60,7 +60,7 @@ def find_time(columns: Mapping[str, Floats], y: Floats, others: Sequence[Array])
         if _is_sorted(y[rows]):
             continue
         # Saving a table numbers its rows, whatever they were sorted by; a filter leaves gaps.
-        is_counter = not is_calendar and len(known) - 1 <= np.ptp(known) < 2 * len(known)
+        is_counter = not is_calendar and len(np.unique(known)) == len(known) > np.ptp(known) / 2
         rest = [each for each in (*columns.values(), *others) if each is not values]
         if is_counter and any(_is_sorted(each[rows]) for each in rest if not _is_serial(each)):
             continue
