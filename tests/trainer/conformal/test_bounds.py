@@ -62,7 +62,7 @@ def test_a_negative_target_has_no_stop(estimator):
     assert fitted(X, y, estimator, adaptive=True).predict_interval(X).min() == 0
 
 
-@pytest.mark.parametrize("rate", [0.05, 2])
+@pytest.mark.parametrize("rate", [0.05, 2, np.random.default_rng(4).gamma(4, 0.25, 23_000)])
 def test_widths_follow_the_exposure(rate):
     X, y = claims(23_000, 1000 ** np.random.default_rng(3).random(23_000), rate)
     cp = fitted(X[:3000], y[:3000], CALMRegressor(objective="poisson", exposure="years"))

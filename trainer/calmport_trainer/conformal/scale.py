@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from scipy.optimize import minimize
 
-from calmport import InputError
+from calmport import InputError, Model
 from calmport.arrays import Floats, Ints
 from calmport.spec.calibration import Growth, Scale
 from calmport_trainer.conformal.folds import deal
@@ -26,7 +26,8 @@ _FITTER = SmoothFitter(max_bins=128, rounds=1)  # errors are too noisy to show f
 _INTERACTIONS = 3  # around a model that has no regions to lend
 _FLOOR = 0.4  # of the mean error; a scale near zero would blow up a row's residual
 _CEILING = 8  # times the mean error, so that no single row shapes a curve
-_LEAST_CONSTANT = 0.02  # of the typical error, which is left where the prediction is 0
+_LEAST_CONSTANT = 0.05  # of the median error, which is left where the prediction is 0
+_WIDEST_RATIO = 1e8  # between a coefficient of the growth and the typical error
 _INNER_FOLDS = 3  # each is one more fit per fold
 
 
@@ -41,18 +42,20 @@ def fit_scale(refitter: Refitter, estimator: Any, train: Ints, groups: Ints | No
     if not np.isfinite(errors).all():
         raise InputError("the estimator made a prediction that is not finite")
     errors = errors if errors.any() else np.ones(len(errors))
-    growth = _fit_growth(predictions, errors)
-    errors /= growth.at(predictions)
-    errors = np.minimum(errors, _CEILING * errors.mean())
+    left = errors / _fit_growth(predictions, errors).at(predictions)
+    left = np.minimum(left, _CEILING * left.mean())
     batch = replace(refitter.batch[train], exposure=None)
-    sample = Sample(batch, errors, np.ones(len(errors)), Loss(), has_no_copies=True)
+    sample = Sample(batch, left, np.ones(len(left)), Loss(), has_no_copies=True)
     if not around_calm:
         estimator = CALMRegressor(max_conditional_interactions=_INTERACTIONS).fit_sample(sample)
     # Where the prediction needs regions, its error tends to need the same ones.
     partitions = [estimator.partitions_.get(j, Partition()) for j in range(len(batch.features))]
     task = CurveTask.of(sample, partitions, _FITTER.max_bins)
     model = without_counts(assemble(task, _FITTER.fit_curves(task)))
-    return Scale(model, _FLOOR * float(errors.mean()), growth)
+    floor = _FLOOR * float(left.mean())
+    # Again, since the first growth also stood in for the features that now have curves.
+    factors = np.maximum(Model(batch.features, model).predict(batch), floor)
+    return Scale(model, floor, _fit_growth(predictions, errors / factors))
 
 
 def _fit_growth(predictions: Floats, errors: Floats) -> Growth:
@@ -65,13 +68,17 @@ def _fit_growth(predictions: Floats, errors: Floats) -> Growth:
     squares = (errors / errors.max()) ** 2
     squares /= squares.mean()
 
-    def loss_and_gradient(weights: Floats) -> tuple[float, Floats]:
-        spreads = weights @ shapes
+    def loss_and_gradient(logs: Floats) -> tuple[float, Floats]:
+        spreads = np.exp(logs) @ shapes
         ratios = squares / spreads**2
-        return np.mean(np.log(spreads) + ratios / 2), shapes @ ((1 - ratios) / spreads) / len(sizes)
+        gradient = np.exp(logs) * (shapes @ ((1 - ratios) / spreads)) / len(sizes)
+        return np.mean(np.log(spreads) + ratios / 2), gradient
 
-    limits = [(_LEAST_CONSTANT, None), (0, None), (0, None)]
-    constant, root, linear = minimize(loss_and_gradient, [0.4, 0.3, 0.3], jac=True, bounds=limits).x
+    # In logarithms, since with an exposure the three can be orders of magnitude apart.
+    least = max(_LEAST_CONSTANT * np.sqrt(np.median(squares)), _WIDEST_RATIO**-1)
+    limits = np.log([[least, _WIDEST_RATIO], *[[_WIDEST_RATIO**-1, _WIDEST_RATIO]] * 2])
+    best = minimize(loss_and_gradient, np.full(3, -1.0), jac=True, bounds=limits)
+    constant, root, linear = np.exp(best.x)
     return Growth(float(constant), float(root / np.sqrt(usual)), float(linear / usual))
 
 
