@@ -4,12 +4,12 @@ import resource
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 
-from sklearn.base import clone
 from sklearn.model_selection import KFold
 
 from benchmarks import datasets
 from benchmarks.timing import duration, print_table, timed
 from calmport_trainer import CALMRegressor, CVPlusRegressor
+from calmport_trainer.teacher.yardsticks import yardstick_means
 
 SHAPES = [(10_000, 30), (100_000, 30), (1_000_000, 30), (10_000, 300), (1000, 100), (1000, 1000)]
 
@@ -17,9 +17,8 @@ SHAPES = [(10_000, 30), (100_000, 30), (1_000_000, 30), (10_000, 300), (1000, 10
 def run(_folder):
     rows = [[f"{n:,} × {width:,}", *describe(*apart(one_fit, n, width))] for n, width in SHAPES]
     print_table("One fit, by the table's shape", ["rows × columns", "time", "peak memory"], rows)
-    rows = [
-        [work.__doc__, *describe(*apart(work, 1_000_000, 30))] for work in (calibrated, teachers)
-    ]
+    works = (calibrated, plain_fits, boosters)
+    rows = [[work.__doc__, *describe(*apart(work, 1_000_000, 30))] for work in works]
     print_table("A million rows by 30 columns", ["work", "time", "peak memory"], rows)
 
 
@@ -47,8 +46,14 @@ def calibrated(X, y):
     CVPlusRegressor(random_state=0).fit(X, y).to_model().to_json()
 
 
-def teachers(X, y):
-    """six XGBoost teachers alone"""
-    teacher = CALMRegressor().fit(X[:100], y[:100]).teacher_.set_params(n_jobs=None)
+def plain_fits(X, y):
+    """its six CALMs alone, one after another"""
     for rows in [slice(None), *(train for train, _ in KFold(5).split(X))]:
-        clone(teacher).fit(X.iloc[rows], y.iloc[rows])
+        CALMRegressor().fit(X.iloc[rows], y.iloc[rows])
+
+
+def boosters(X, y):
+    """its five yardstick boosters alone"""
+    sample = CALMRegressor().read_sample(X, y)
+    for train, held_out in KFold(5).split(X):
+        yardstick_means(sample[train], sample.batch[held_out])

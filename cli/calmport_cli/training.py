@@ -22,7 +22,7 @@ from calmport_cli.messages import note
 from calmport_cli.tables.cells import MAYBE_MISSING, Column, spell
 from calmport_cli.tables.dates import read_times
 from calmport_cli.tables.for_training import TrainingReader
-from calmport_cli.tables.kinds import Kind, kind_of
+from calmport_cli.tables.kinds import Kind, is_named_identifier, kind_of
 from calmport_cli.tables.names import fold
 from calmport_trainer.data.timeline import LONGEST_HISTORY, holds_dates, runs_one_way
 
@@ -36,6 +36,9 @@ class Run:
         # The reader is not kept, so that the file's text is freed before the fit.
         self.source, self.numbers, self.options = reader.table.source, reader.table.numbers, options
         self.table = reader.read()
+        self.groups = self.table.groups
+        if self.groups is None and not (options.no_calibration or options.jackknife):
+            self.groups = self.table.repeated_id
         self.task = self._task()
         options.refuse_options_of_other_task(self.task)
         self.y = self._labels() if self.task == "classification" else self.table.y
@@ -61,6 +64,7 @@ class Run:
         kinds = {name: _describe(table.X[name]) for name in table.X if name != table.exposure}
         _print_pairs("Features:", kinds)
         _print_pairs("Left out:", table.left_out)
+        self._describe_groups()
         if self.task == "classification":
             counts = self.y.value_counts().items()
             why = " and ".join(f"{label!r} ({counted(n, 'row')})" for label, n in counts)
@@ -68,13 +72,29 @@ class Run:
             why = f"numbers from {self.y.min():.6g} to {self.y.max():.6g}"
         note(f"Task: {self.task}; {self.y.name!r} holds {why}.")
 
+    def _describe_groups(self) -> None:
+        """Say whom the figures are for, if rows share an identifier and --group is not given."""
+        table = self.table
+        if table.groups is not None or self.options.no_calibration:
+            return
+        if self.groups is not None:
+            note(
+                f"Rows that share a value of {self.groups.name!r} are held out together, so the "
+                "figures are for new values of it. To treat rows singly, --drop it."
+            )
+        elif names := [each for each in table.X if is_named_identifier(each)]:
+            note(
+                f"{names[0]!r} is a feature, so the figures are for values of it that training "
+                "saw. For new ones, name it with --group."
+            )
+
     def fit(self) -> Any:
         estimator = self.options.estimator(self.task, sys.stderr.isatty(), **self.settings)
         return estimator.fit(self.table.X, self.y, **self._row_columns)
 
     @property
     def _row_columns(self) -> dict[str, pd.Series]:
-        columns = {"groups": self.table.groups, "sample_weight": self.table.weights}
+        columns = {"groups": self.groups, "sample_weight": self.table.weights}
         return {name: values for name, values in columns.items() if values is not None}
 
     @property
@@ -187,7 +207,8 @@ def _describe_folds(estimator: Any, model: Model) -> None:
     if errors is None or calibration is None:
         note("Without calibration there is no out-of-fold error; measure one with `evaluate`.")
         return
-    note(f"Out-of-fold {errors.metric}: {errors}.")
+    for each in errors.by_metric:
+        note(f"Out-of-fold {each.metric}: {each}.")
     if not errors.beats_constant:
         note("The model is no better than a constant.")
     level = confidence(calibration.alpha)
@@ -200,7 +221,7 @@ def _describe_folds(estimator: Any, model: Model) -> None:
             f"There are too few rows for {level} intervals, so their width is infinite; "
             "add rows or raise --alpha."
         )
-    note(guarantee(calibration))
+    note(str(guarantee(model)))
 
 
 def _codes(spellings: Sequence[str], mark: str | None) -> list[Level]:

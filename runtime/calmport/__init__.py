@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from calmport.analysis.monotonicity import Audit
     from calmport.scoring.spark import score_spark
 
-__version__ = "0.1.0"
+__version__ = "0.2.0.dev0"
 
 __all__ = [
     "FORMAT_VERSION",

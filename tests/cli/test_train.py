@@ -52,7 +52,7 @@ def test_gives_the_model_that_python_gives_and_says_what_it_did():
         r"Objective: squared_error, since the target has negative values",
         rf"Out-of-fold RMSE: {model.training.out_of_fold.calm:.4g}",
         rf"Typical width of a 80% interval: {expected.typical_width_:.4g}0*\.\n",
-        r"At least 57% is proven for new rows",
+        r"At least 57% coverage is proven for new rows",
     ]:
         assert re.search(pattern, printed)
 
@@ -343,3 +343,14 @@ def test_the_rows_own_date_is_preferred_to_a_birthday_or_a_rare_event(shuffled):
     model, printed = train(frame.sample(frac=1, random_state=0) if shuffled else frame, BARE)
     assert model.training.latest.column == "signed"
     assert "--date picks another" in printed
+
+
+def test_rows_that_share_an_identifier_are_held_out_together():
+    frame = table().assign(customer_id=[f"c{row // 3}" if row > 2 else None for row in range(150)])
+    model, printed = train(frame, "--folds", 2)
+    groups = model.calibration.groups
+    assert (groups.count, groups.largest) == (52, 3)
+    assert "Rows that share a value of 'customer_id' are held out together" in printed
+    assert train(frame, "--folds", 2, "--drop", "customer_id")[0].calibration.groups is None
+    few = frame.assign(customer_id=list("abc") * 50)
+    assert "For new ones, name it with --group" in train(few, "--folds", 2)[1]

@@ -13,12 +13,21 @@ from calmport.errors import quoted
 from calmport.spec.limits import MAX_FEATURES
 from calmport_cli.tables import Layout
 from calmport_cli.tables.cells import Column, as_text, flags, present
-from calmport_cli.tables.kinds import Kind, is_identifier, kind_of, reason_to_skip
+from calmport_cli.tables.kinds import (
+    AN_IDENTIFIER,
+    Kind,
+    is_identifier,
+    is_named_identifier,
+    kind_of,
+    reason_to_skip,
+)
 from calmport_cli.tables.levels import in_order, merge_spellings, read_levels
 from calmport_cli.tables.names import locate_assigned, locate_pair
 from calmport_cli.tables.numerals import EXACT_WHOLE_NUMBERS, rounding_merges
 from calmport_cli.tables.reading import TableReader
 from calmport_trainer.data.timeline import find_time, holds_dates
+
+_LEAST_REPEATED = 0.02  # the share of rows that must repeat an identifier for it to make groups
 
 
 @dataclass(frozen=True)
@@ -55,6 +64,7 @@ class TrainingTable:
     exposure: str | None = None
     dates: list[Column] = field(default_factory=list)  # text, a date type or numbers
     left_out: dict[str, str] = field(default_factory=dict)
+    repeated_id: pd.Series | None = None  # an identifier that was left out, and that rows share
 
 
 class TrainingReader:
@@ -125,6 +135,7 @@ class TrainingReader:
             )
         table = TrainingTable(pd.DataFrame(features), y, labelled, left_out=left_out)
         self._add_special_columns(table)
+        table.repeated_id = _repeated_id(table, columns)
         table.dates = table.dates or self._time_among_numbers(table, columns, unused)
         return table
 
@@ -237,7 +248,7 @@ class TrainingReader:
         levels = read_levels(column)
         rows = int(levels.notna().sum())
         if not asked_for and is_identifier(name, len(levels.categories), rows):
-            return _LeftOut("it looks like an identifier")
+            return _LeftOut(AN_IDENTIFIER)
         return merge_spellings(levels, name, self.roles.level_case)
 
     def _measurements(self, column: Column, asked_for: bool) -> Floats | _LeftOut:
@@ -261,6 +272,18 @@ class TrainingReader:
             if exact and numbers.null_count == text.null_count:
                 return pd.Categorical(numbers.to_numpy(zero_copy_only=False))
         return merge_spellings(read_levels(column), column.name, self.roles.level_case)
+
+
+def _repeated_id(table: TrainingTable, columns: list[Column]) -> pd.Series | None:
+    """Of several, the one with the fewest values, as customers are fewer than their orders."""
+    found = []
+    for column in columns:
+        if table.left_out.get(column.name) == AN_IDENTIFIER and is_named_identifier(column.name):
+            codes = read_levels(column).codes[table.labelled]
+            alone = -1 - np.arange(len(codes))  # for rows that have none
+            found.append(pd.Series(np.where(codes < 0, alone, codes), name=column.name))
+    repeated = [each for each in found if each.duplicated().mean() >= _LEAST_REPEATED]
+    return min(repeated, key=pd.Series.nunique, default=None)
 
 
 def _class_names(column: Column) -> pd.Categorical:

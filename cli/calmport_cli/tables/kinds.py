@@ -24,6 +24,7 @@ _NUMBER_WITH_UNIT = rf"^([-+−(]?\p{{Sc}} ?{_AMOUNT}\)?|{_AMOUNT} ?(\p{{Sc}}|%|
 _IDENTIFIER_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid|key)$|^id[\W_])|[a-z]I[dD]$")
 _PANDAS_INDEX_NAME = re.compile(r"Unnamed: 0|__index_level_\d+__")
 _FEW_LEVELS = 20
+AN_IDENTIFIER = "it looks like an identifier"
 
 
 class Kind(Enum):
@@ -59,9 +60,13 @@ def kind_of(column: Column) -> Kind:
     return Kind.TEXT
 
 
+def is_named_identifier(name: str) -> bool:
+    return bool(_IDENTIFIER_NAME.search(name))
+
+
 def is_identifier(name: str, distinct: int, rows: int) -> bool:
     """Whether text levels recur too seldom to learn from."""
-    if _IDENTIFIER_NAME.search(name) and distinct > max(_FEW_LEVELS, rows / 4):
+    if is_named_identifier(name) and distinct > max(_FEW_LEVELS, rows / 4):
         return True
     return rows >= 5 and distinct > 0.9 * rows
 
@@ -77,8 +82,8 @@ def reason_to_skip(name: str, values: Floats, table_rows: int) -> str | None:
         counts_up = values[0] in (0, 1) and bool((np.diff(values) > 0).all())
         if counts_up or distinct >= 50:
             return "it counts the rows"
-    if _IDENTIFIER_NAME.search(name) and is_identifier(name, distinct, len(values)):
-        return "it looks like an identifier"
+    if is_named_identifier(name) and is_identifier(name, distinct, len(values)):
+        return AN_IDENTIFIER
     return "it is a serial number" if numbers_the_rows(values) else None
 
 

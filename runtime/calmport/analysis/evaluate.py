@@ -13,6 +13,7 @@ from calmport.arrays import Array, Bools, Floats, Ints
 from calmport.errors import InputError
 from calmport.scoring.predictor import Predictor
 from calmport.spec.classification import TwoClasses
+from calmport.spec.guarantee import guarantee
 from calmport.spec.inputs import Input, shown
 from calmport.spec.order_statistic import check_alpha
 from calmport.spec.values import as_text
@@ -40,10 +41,8 @@ def evaluate(
     labelled = np.flatnonzero(~np.isnan(actual))
     if not len(labelled):
         raise InputError("there are no labelled rows to evaluate")
-    if alpha is not None:
-        alpha = check_alpha(alpha)
-    elif model.calibration is not None:
-        alpha = model.calibration.alpha
+    trained_alpha = None if model.calibration is None else model.calibration.alpha
+    alpha = trained_alpha if alpha is None else check_alpha(alpha)
     row_weights = _weights(_column(X, weights), labelled, len(batch))
     outcomes = _Outcomes(model, batch[labelled], actual[labelled], row_weights, alpha)
 
@@ -70,6 +69,7 @@ def evaluate(
         by_column={name: column_groups(name, column) for name, column in by.items()},
         exposure=model.exposure,
         on_training_rows=outcomes.are_training_rows,
+        guarantee=guarantee(model) if alpha == trained_alpha else None,
         display=model.target_display,
     )
 
@@ -120,6 +120,9 @@ class _Outcomes:
         if weights.any():
             for name, means in (("error", predicted), ("constant_error", self.constant[rows])):
                 figures[name] = error(self.objective, self.power, actual, means, weights)
+                if not is_classifier:
+                    rmse = error("squared_error", None, actual, means, weights)
+                    figures[name.replace("error", "rmse")] = rmse
             figures["mean_actual"] = float(np.average(actual, weights=weights))
             figures["mean_predicted"] = float(np.average(predicted, weights=weights))
             if self.batch.exposure is not None:

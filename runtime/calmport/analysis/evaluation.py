@@ -30,6 +30,8 @@ class Group:
     exposure: float | None = None  # total
     actual_rate: float | None = None  # per unit of exposure
     predicted_rate: float | None = None
+    rmse: float | None = None  # of a regressor, whatever its objective
+    constant_rmse: float | None = None
 
     def to_dict(self) -> dict[str, Any]:
         """Strict JSON values. Figures that don't apply are left out; an infinite one is None."""
@@ -53,6 +55,7 @@ class Evaluation:
     by_column: Mapping[str, tuple[Group, ...]]
     exposure: str | None = None  # the column's name
     on_training_rows: bool = False  # whether the rows have the training rows' fingerprint
+    guarantee: str | None = None  # the theorem in words, at the trained alpha
     display: Display = field(default=UNSCALED, repr=False)  # of the text; values are the model's
 
     def falls_short(self, group: Group) -> bool:
@@ -60,6 +63,21 @@ class Evaluation:
         if self.alpha is None or group.coverage is None:
             return False
         return below_target(group.coverage, group.rows, self.alpha)
+
+    def is_flagged(self, group: Group) -> bool:
+        """Whether a group falls short where it should not. Sets miss unevenly over the fifths."""
+        by_design = self.positive_class is not None and group in self.by_fifth
+        return self.falls_short(group) and not by_design
+
+    @property
+    def remarks(self) -> list[str]:
+        """On sets that cover some fifth less than the rest."""
+        if all(self.is_flagged(each) == self.falls_short(each) for each in self.by_fifth):
+            return []
+        return [
+            "Sets miss the rows that look most like the other class, and those share a fifth.",
+            "Judge the sets by class, and a single row by its probability.",
+        ]
 
     def to_dict(self) -> dict[str, Any]:
         def listed(groups: Sequence[Group]) -> list[dict[str, Any]]:
@@ -112,15 +130,16 @@ def _text(evaluation: Evaluation) -> str:
     if evaluation.on_training_rows:
         lines.append("These are the rows that the model was trained on, so the figures flatter it.")
     if evaluation.alpha is not None:
-        if any(evaluation.falls_short(group) for _, groups in sections[1:] for group in groups):
-            lines.append("* marks coverage below the target. It is not promised within a group.")
+        if any(evaluation.is_flagged(group) for _, groups in sections[1:] for group in groups):
+            lines.append("* marks coverage below the target by more than chance explains.")
+        lines += [*evaluation.remarks, *filter(None, [evaluation.guarantee])]
         lines.append(_coverage_verdict(evaluation, evaluation.alpha))
     return "\n".join(lines)
 
 
 def _columns(evaluation: Evaluation) -> dict[str, Callable[[Group], str]]:
     def marked_coverage(group: Group) -> str:
-        return _share(group.coverage) + ("*" if evaluation.falls_short(group) else " ")
+        return _share(group.coverage) + ("*" if evaluation.is_flagged(group) else " ")
 
     def shown_as(name: str, display: Display) -> Callable[[Group], str]:
         return lambda group: _figure(getattr(group, name), display)
@@ -131,6 +150,10 @@ def _columns(evaluation: Evaluation) -> dict[str, Callable[[Group], str]]:
         "rows": lambda group: f"{group.rows:,}",
         evaluation.metric: shown_as("error", errors),
         "constant": shown_as("constant_error", errors),
+    }
+    if evaluation.overall.rmse is not None:
+        columns["RMSE"] = shown_as("rmse", Display(0.0, display.std))
+    columns |= {
         "actual": shown_as("actual_rate" if rated else "mean_actual", display),
         "predicted": shown_as("predicted_rate" if rated else "mean_predicted", display),
     }

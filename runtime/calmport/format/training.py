@@ -1,6 +1,7 @@
 """Reading the file's training record."""
 
 import re
+from dataclasses import replace
 from typing import get_args
 
 from calmport.format.field import Field
@@ -81,10 +82,14 @@ def _decision(field: Field, reader: AdditiveReader) -> Decision:
 
 
 def _comparison(field: Field) -> Comparison:
+    return replace(_errors(field, "rmse"), rmse=field.optional("rmse", _errors))
+
+
+def _errors(field: Field, *more: str) -> Comparison:
     yardsticks = ("gam", "teacher", "constant", "booster")
-    field.only("metric", "calm", *yardsticks)
+    field.only("metric", "calm", *yardsticks, *more)
     others = {key: field.optional(key, Field.number) for key in yardsticks}
-    return Comparison(field["metric"].text(), field["calm"].number(), **others)
+    return Comparison(field["metric"].text(), field["calm"].number(), rmse=None, **others)
 
 
 def _latest(field: Field) -> LatestCheck:

@@ -65,6 +65,7 @@ class Comparison:
     teacher: float | None = None  # if the fit had one
     constant: float | None = None  # one answer for all rows; with an exposure, one rate
     booster: float | None = None  # boosted trees, stopped early
+    rmse: Comparison | None = None  # the same in the target's units, where `metric` is a deviance
 
 
 @dataclass(frozen=True)

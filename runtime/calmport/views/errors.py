@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from calmport.analysis.metrics import below_target, error_scale
-from calmport.formatting import confidence, counted, figure, percent, visible
+from calmport.formatting import confidence, counted, decimals_for, figure, fixed, percent, visible
 from calmport.spec.model import ModelSpec
 from calmport.spec.training import Comparison, Leak
 
@@ -29,11 +29,20 @@ class ErrorComparison:
     booster: float | None
     teacher: float | None
     covered: float | None  # the share of the way from the GAM's error to the black box's
+    rmse: ErrorComparison | None = None  # beside a deviance
+
+    @property
+    def by_metric(self) -> list[ErrorComparison]:
+        return [self] if self.rmse is None else [self, self.rmse]
 
     @property
     def known(self) -> dict[str, float]:
         """The errors that were measured, by their key in CONTENDERS."""
         return {key: error for key in CONTENDERS if (error := getattr(self, key)) is not None}
+
+    def text_of(self, key: str) -> str:
+        """One contender's error for a table, in which all have the same decimals."""
+        return fixed(self.known[key], decimals_for([self.calm])) if key in self.known else ""
 
     @property
     def beats_constant(self) -> bool:
@@ -80,11 +89,14 @@ class LatestRows:
         return f"On the latest fifth by {self.column!r} ({rows}), from a fit on the rest"
 
     def __str__(self) -> str:
-        error = f"{visible(self.errors.metric)} {figure(self.errors.calm)}"
+        metrics = self.errors.by_metric
+        error = ", ".join(f"{visible(each.metric)} {figure(each.calm)}" for each in metrics)
         coverage = "" if self.coverage is None else f", coverage {percent(self.coverage)}"
         lines = [f"{self.heading}: {error}{coverage}."]
-        if self.errors.yardsticks:
-            lines.append(f"  Beside that error: {self.errors.yardsticks}.")
+        for each in metrics:
+            if each.yardsticks:
+                name = "error" if len(metrics) == 1 else visible(each.metric)
+                lines.append(f"  Beside that {name}: {each.yardsticks}.")
         if self.falls_short and self.alpha:
             lines.append(f"  Expect to cover fewer than {confidence(self.alpha)} of later rows.")
         return "\n".join(lines)
@@ -121,6 +133,7 @@ def _shown(model: ModelSpec, errors: Comparison, out_of_fold: bool) -> ErrorComp
     calm, box, covered = errors.calm * scale, teacher if booster is None else booster, None
     if gam is not None and box is not None and box < gam:
         covered = (gam - calm) / (gam - box)
+    rmse = None if errors.rmse is None else _shown(model, errors.rmse, out_of_fold)
     return ErrorComparison(
-        errors.metric, out_of_fold, constant, gam, calm, booster, teacher, covered
+        errors.metric, out_of_fold, constant, gam, calm, booster, teacher, covered, rmse
     )

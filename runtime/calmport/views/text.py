@@ -105,18 +105,19 @@ def _facts(model: Predictor, view: Card) -> list[str]:
 
 def _errors(errors: ErrorComparison) -> list[str]:
     where = "out of fold" if errors.out_of_fold else "on the data given"
-    heading = f"Where it stands: {visible(errors.metric)} {where} (lower is better)"
-    decimals = decimals_for([errors.calm])
+    metrics = errors.by_metric
+    names = " and ".join(visible(each.metric) for each in metrics)
+    heading = f"Where it stands: {names} {where} (lower is better)"
     rows = [
-        (CONTENDERS[key][0], fixed(error, decimals), CONTENDERS[key][1])
-        for key, error in errors.known.items()
+        (CONTENDERS[key][0], *(each.text_of(key) for each in metrics), CONTENDERS[key][1])
+        for key in errors.known
     ]
     verdict = [f"  {errors.verdict}"] if errors.verdict else []
-    return [heading, *aligned(rows, "<><", indent="  "), *verdict]
+    return [heading, *aligned(rows, f"<{'>' * len(metrics)}<", indent="  "), *verdict]
 
 
 def _latest(latest: LatestRows) -> list[str]:
-    rows = [(visible(latest.errors.metric), str(latest.errors))]
+    rows = [(visible(each.metric), str(each)) for each in latest.errors.by_metric]
     if latest.coverage is not None and latest.alpha is not None:
         against = "below" if latest.falls_short else "for"
         aim = f"{against} the target of {confidence(latest.alpha)}"

@@ -12,7 +12,6 @@ from calmport import InputError, Model, __version__, audit, formatting, views
 from calmport.analysis.metrics import error_scale
 from calmport.analysis.monotonicity import FeatureAudit
 from calmport.errors import require_extra
-from calmport.spec.guarantee import guarantee
 from calmport.views import reliability, units
 from calmport.views.prediction import factor_text
 from calmport.views.rule_text import plain_rule
@@ -89,7 +88,6 @@ def _environment() -> jinja2.Environment:
     environment.globals.update(
         charts=charts,
         reliability=reliability,
-        guarantee=guarantee,
         units=units,
         decimals_for=formatting.decimals_for,
         themes={name: asdict(theme) for name, theme in THEMES.items()},

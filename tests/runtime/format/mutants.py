@@ -51,7 +51,9 @@ def with_every_record(model):
         Display(3.0, 4.0),
         (("f0", "increasing"),),
         chain,
-        Comparison("Tweedie deviance", 1.0, 2.0, 0.5, 3.0, 0.75),
+        Comparison(
+            "Tweedie deviance", 1.0, 2.0, 0.5, 3.0, 0.75, Comparison("RMSE", 4.0, constant=9.0)
+        ),
         LatestCheck("day", 20, Comparison("Tweedie deviance", 1.5, constant=4.0), 0.1, 0.6),
         (Leak("f0", "equals it"),),
         "0.2.0",

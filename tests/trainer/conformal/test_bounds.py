@@ -8,6 +8,7 @@ from sklearn.neighbors import KNeighborsRegressor
 
 import calmport
 from calmport.spec.guarantee import guarantee, guaranteed_coverage
+from calmport.views.text import model_card
 from calmport_trainer import (
     CALMClassifier,
     CALMRegressor,
@@ -62,7 +63,11 @@ def test_a_negative_target_has_no_stop(estimator):
     assert fitted(X, y, estimator, adaptive=True).predict_interval(X).min() == 0
 
 
-@pytest.mark.parametrize("rate", [0.05, 2, np.random.default_rng(4).gamma(4, 0.25, 23_000)])
+@pytest.mark.parametrize(
+    "rate",
+    [0.05, 2, np.random.default_rng(4).gamma(4, 0.25, 23_000)],
+    ids=["rare", "common", "overdispersed"],
+)
 def test_widths_follow_the_exposure(rate):
     X, y = claims(23_000, 1000 ** np.random.default_rng(3).random(23_000), rate)
     cp = fitted(X[:3000], y[:3000], CALMRegressor(objective="poisson", exposure="years"))
@@ -160,6 +165,11 @@ def test_folds_depend_on_the_target_only_if_each_class_is_judged_by_itself():
     ):
         first, second = (cp.fit(X, each > 0).fold_index_ for each in (y, y[::-1]))
         assert (first == second).all()
+    grouped = CVPlusClassifier(cv=2, random_state=0)
+    first, second = (
+        grouped.fit(X, each > 0, np.arange(200) // 2).fold_index_ for each in (y, y[::-1])
+    )
+    assert (first == second).all()
 
 
 def test_two_events_are_never_held_out_together():
@@ -172,15 +182,47 @@ def test_two_events_are_never_held_out_together():
 def test_the_guarantee_counts_folds_and_groups():
     X, y = switching(900)
 
-    def calibration(**settings):
-        return fitted(X, y, alpha=0.05, **settings).to_model().calibration
+    def model(**settings):
+        return fitted(X, y, alpha=0.05, **settings).to_model()
 
-    assert guaranteed_coverage(calibration()) == pytest.approx(0.9 - 2 * 0.95 * 2 / 903)
-    assert guarantee(calibration(groups=np.arange(900) % 3)).startswith(
-        "No coverage is proven for 3"
+    assert guaranteed_coverage(model().calibration) == pytest.approx(0.9 - 2 * 0.95 * 2 / 903)
+    assert guarantee(model(groups=np.arange(900) % 3)).startswith("No coverage is proven for 3")
+    many = model(groups=np.arange(900) % 90)
+    assert guaranteed_coverage(many.calibration) == pytest.approx(1 - 2 * 74.05 / 901 * 91 / 93)
+    assert (
+        guarantee(many) == "At least 83% coverage is proven for new groups like the 90 in training."
     )
-    many = calibration(groups=np.arange(900) % 90)
-    assert guaranteed_coverage(many) == pytest.approx(0.9 - 2 * 0.95 * 3 / 93, abs=0.003)
-    assert guarantee(many).startswith("At least 84% is proven for new groups like the 90")
     jackknife = JackknifePlusRegressor().fit(X[:12], abs(y[:12])).to_model().calibration
     assert guaranteed_coverage(jackknife) == pytest.approx(0.8 - 1 / 13)
+
+
+def test_the_guarantee_names_classes_and_an_automatic_objective():
+    X, y = prices(300)
+    auto = fitted(X, y, CALMRegressor(objective="auto")).to_model()
+    assert guarantee(auto).endswith("leaving aside the automatic choice of objective.")
+    for pooled in (False, True):
+        model = CVPlusClassifier(cv=2, pooled=pooled, random_state=0).fit(X, y > 1).to_model()
+        assert ("in each class" in guarantee(model)) is not pooled
+        assert guarantee(model) in str(calmport.evaluate(model, X, y > 1))
+
+
+def test_a_deviance_has_the_rmse_beside_it():
+    X, y = prices(300)
+    cp = fitted(X, y, CALMRegressor(objective="gamma"))
+    model = calmport.loads(cp.to_model().to_json())
+    stored = model.training.out_of_fold.rmse
+    assert stored.calm == pytest.approx(np.sqrt(np.mean(cp.scores_**2)))
+    assert stored.constant == pytest.approx(y.std(), rel=0.02)
+    assert f"{stored.calm:.3f}" in model_card(model)
+    found = calmport.evaluate(model, X, y).overall
+    assert (found.rmse, found.constant_rmse) == pytest.approx((rmse(cp.predict(X), y), np.std(y)))
+
+
+def test_sets_for_a_rare_class_are_judged_by_class_and_not_by_fifth():
+    X = uniform(6000, 2)
+    y = np.random.default_rng(1).random(6000) < 0.04 * np.exp(X.x1)
+    model = CVPlusClassifier(cv=2, random_state=0).fit(X[:3000], y[:3000]).to_model()
+    found = calmport.evaluate(model, X[3000:], y[3000:])
+    assert found.by_fifth[-1].coverage < 0.7
+    assert not found.is_flagged(found.by_fifth[-1])
+    assert "Judge the sets by class" in str(found)

@@ -186,8 +186,9 @@ class CVPlus(ViewsMixin, LatestCheckMixin, BaseEstimator):  # type: ignore[misc]
             units = None if groups is None else groups[rows]
             return deal(self.cv, len(rows), strata, units, self.shuffle, self.random_state)
 
-        # The theorem lets folds depend on the target only where each class is judged by itself.
-        splits = dealt(signs if has_classes and not self.pooled else None)
+        # The theorem lets folds depend on the target only where each class is judged by itself,
+        # and no group ties its rows to the other's.
+        splits = dealt(signs if has_classes and not self.pooled and groups is None else None)
         if not refitter.output.predicts_score and np.ptp(signs):
             lacks_events = any(np.ptp(signs[train]) == 0 for train, _ in splits)
             splits = dealt(signs) if lacks_events else splits

@@ -62,7 +62,8 @@ class Loss:
             name: error(self.objective, self.variance_power, y, each, weights)
             for name, each in means.items()
         }
-        return Comparison(METRIC_NAMES[self.objective], **errors)
+        rmse = Loss().compare(y, means, weights) if self.link == "log" else None
+        return Comparison(METRIC_NAMES[self.objective], rmse=rmse, **errors)
 
     def per_unit_exposure(
         self, y: Floats, weights: Floats, exposure: Floats | None
