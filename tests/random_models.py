@@ -9,7 +9,7 @@ import numpy as np
 
 from calmport import Model
 from calmport.spec.additive import Additive, Condition, Curve, Split, Term, map_curves
-from calmport.spec.calibration import Calibration, Fold, Growth, Margin, Scale
+from calmport.spec.calibration import Calibration, Fold, Growth, Margin, Scale, Stops
 from calmport.spec.features import Feature, inputs_of
 from calmport.spec.inputs import Input
 from calmport.spec.model import output_for
@@ -78,8 +78,11 @@ def with_limits(model, support=None, seed=0):
     model = replace(model, features=list(map(limited, model.features)))
     marks = [(each.name, mark) for each in inputs_of(model.features) for mark in each.marks]
     margins = [Margin(*each, *rng.random(3).tolist()) for each in marks if rng.random() < 0.8]
+    stops = Stops(-0.7, 0.9, 1.2) if margins and model.classes is None else None
     folds = list(map(grown, model.calibration.folds))
-    calibration = replace(model.calibration, folds=folds, margins=margins, support=support)
+    calibration = replace(
+        model.calibration, folds=folds, margins=margins, stops=stops, support=support
+    )
     return replace(model, calibration=calibration)
 
 
@@ -267,14 +270,17 @@ class SlowScorer:
 
     def interval(self, row, alpha):
         lows, highs, (down, up, stretch) = [], [], self.doubt(row)
+        stops = self.file["calibration"].get("stops", {"low": 0, "high": 0, "scale": 0})
         for fold in self.file["calibration"]["folds"]:
             score, scale = self.total(fold["model"], row), 1.0
-            low, high = score - down, score + up
+            low = min(score, max(score - down, stops["low"]))
+            high = max(score, min(score + up, stops["high"]))
             if self.is_rate:
                 exposure = math.prod(row[name] for name in self.exposures)
                 low, high = (float(np.exp(each)) * exposure for each in (low, high))
             if "scale" in fold:
-                expected = self.total(fold["scale"]["model"], row) + stretch
+                expected = self.total(fold["scale"]["model"], row)
+                expected = max(expected, min(expected + stretch, stops["scale"]))
                 scale = max(fold["scale"]["floor"], expected)
                 if by := fold["scale"].get("growth"):
                     size = max(high, 0.0)

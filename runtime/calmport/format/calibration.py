@@ -15,6 +15,7 @@ from calmport.spec.calibration import (
     Growth,
     Margin,
     Scale,
+    Stops,
     Support,
 )
 from calmport.spec.features import inputs_of
@@ -23,8 +24,10 @@ from calmport.spec.output import Output
 
 def read_calibration(field: Field, reader: AdditiveReader, output: Output) -> Calibration:
     has_sets = output.uncertainty_kind == "set"
+    has_stops = "margins" in field and not has_sets
     field.only(
-        "alpha", "aggregate", "folds", "margins", "groups", "pooled" if has_sets else "support"
+        *("alpha", "aggregate", "folds", "margins", "groups", "pooled" if has_sets else "support"),
+        *(["stops"] if has_stops else []),
     )
     alpha = field["alpha"].number()
     field["alpha"].expect(0 < alpha < 1, "between 0 and 1")
@@ -36,6 +39,7 @@ def read_calibration(field: Field, reader: AdditiveReader, output: Output) -> Ca
         pooled=has_sets and field["pooled"].flag(),
         support=field.optional("support", lambda each: each.choice(get_args(Support))),
         margins=field.optional("margins", lambda each: _margins(each, reader)) or (),
+        stops=_stops(field["stops"]) if has_stops else None,
         groups=field.optional("groups", _groups),
     )
     if not has_sets:
@@ -91,6 +95,11 @@ def _margins(field: Field, reader: AdditiveReader) -> tuple[Margin, ...]:
         sizes = (_size(item[key]) for key in ("down", "up", "scale"))
         margins.append(Margin(name, item["mark"].value, *sizes))
     return tuple(margins)
+
+
+def _stops(field: Field) -> Stops:
+    names = ("low", "high", "scale")
+    return Stops(*(field.only(*names)[name].number() for name in names))
 
 
 def _groups(field: Field) -> Groups:

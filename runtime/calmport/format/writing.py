@@ -146,6 +146,7 @@ def _calibration(calibration: Calibration, model: ModelSpec) -> Json:
         support=calibration.support,
         groups=calibration.groups and asdict(calibration.groups),
         margins=[asdict(margin) for margin in calibration.margins] or None,
+        stops=calibration.stops and asdict(calibration.stops),
         folds=[_fold(fold, model.features, has_sets) for fold in calibration.folds],
     )
 

@@ -68,6 +68,15 @@ class Margin:
 
 
 @dataclass(frozen=True)
+class Stops:
+    """The extremes of the folds' scores on the training rows. No margin takes a score past them."""
+
+    low: float
+    high: float
+    scale: float  # the highest score of the scale models
+
+
+@dataclass(frozen=True)
 class Groups:
     """The groups of rows that were held out together."""
 
@@ -100,6 +109,7 @@ class Calibration(Immutable):
     pooled: bool = False  # a classifier judges each class against the residuals of both
     support: Support | None = None  # bounds keep to it
     margins: tuple[Margin, ...] = ()  # in the order of the inputs
+    stops: Stops | None = None  # of a regressor with margins
     groups: Groups | None = None
 
     @cached_property

@@ -34,12 +34,13 @@ class Regression(Output):
         doubt: Doubt[Floats] | None,
     ) -> Floats:
         centres, errors = scores[: len(calibration.folds)], scores[len(calibration.folds) :]
-        if doubt is None:
+        if doubt is None or (stops := calibration.stops) is None:
             lows = highs = self.mean(centres, exposure)
         else:
             down, up, stretch = doubt
-            lows, highs = self.mean(centres - down, exposure), self.mean(centres + up, exposure)
-            errors = errors + stretch
+            lows = self.mean(np.minimum(centres, np.maximum(centres - down, stops.low)), exposure)
+            highs = self.mean(np.maximum(centres, np.minimum(centres + up, stops.high)), exposure)
+            errors = np.maximum(errors, np.minimum(errors + stretch, stops.scale))
         scales = np.array(list(map(Scale.at, calibration.scales, errors, highs, strict=False)))
         limits = bounds(
             calibration.residuals[0], alpha, lows, highs, scales if len(scales) else None
@@ -55,13 +56,13 @@ class Regression(Output):
         doubt: Doubt[float] | None,
     ) -> tuple[float, float]:
         centres, errors = scores[: len(calibration.folds)], scores[len(calibration.folds) :]
-        if doubt is None:
+        if doubt is None or (stops := calibration.stops) is None:
             lows = highs = self._means(centres, exposure)
         else:
             down, up, stretch = doubt
-            lows = self._means([centre - down for centre in centres], exposure)
-            highs = self._means([centre + up for centre in centres], exposure)
-            errors = [error + stretch for error in errors]
+            lows = self._means([min(x, max(x - down, stops.low)) for x in centres], exposure)
+            highs = self._means([max(x, min(x + up, stops.high)) for x in centres], exposure)
+            errors = [max(x, min(x + stretch, stops.scale)) for x in errors]
         scales = list(map(Scale.at_one, calibration.scales, errors, highs, strict=False))
         lower, upper = bounds_one(calibration.residuals[0], alpha, lows, highs, scales)
         return within_one(calibration.support, max(self.lower_stop, lower), upper)

@@ -16,7 +16,7 @@ import numpy as np
 
 from calmport import Model
 from calmport.spec import additive
-from calmport.spec.calibration import Scale, Support
+from calmport.spec.calibration import Scale, Stops, Support
 from calmport.spec.features import Feature
 from calmport.spec.inputs import Input, Mark
 from calmport.spec.links import Link
@@ -128,6 +128,7 @@ class Plan:
     # one if it pools them.
     residuals: list[list[list[float]]]
     margins: list[MarginEntry]  # in the order of the inputs
+    stops: Stops | None  # of intervals with margins
     support: Support | None
 
     @property
@@ -257,6 +258,7 @@ def lower(model: Model) -> Plan:
         alpha=float(calibration.alpha) if calibration else None,
         residuals=[[values[::-1].tolist() for values in table.lists] for table in tables],
         margins=_margins(model),
+        stops=calibration.stops if calibration else None,
         support=calibration.support if calibration else None,
     )
 

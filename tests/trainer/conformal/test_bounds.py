@@ -124,22 +124,29 @@ def odd_rows(X):
 
 
 @pytest.mark.parametrize("objective", ["squared_error", "poisson"])
-def test_a_marked_row_holds_the_interval_of_any_values_in_their_place(objective):
+def test_a_marked_row_holds_the_interval_of_its_true_values(objective):
     X, y = messy(900)
     y = np.exp(y / 5) * (1 + noise(900, 0.1, 7) * X["size"]).clip(0)
     model = calmport.loads(fitted(X, y, CALMRegressor(objective=objective)).to_model().to_json())
     assert model.full.n_interactions
     for rows, marked in odd_rows(X):
         lower, upper = model.predict_interval(rows).T
-        for seed in range(4):
-            others = X[marked].sample(frac=1, random_state=seed, ignore_index=True)
-            low, high = model.predict_interval(X.assign(**others)).T
-            assert (lower <= low).all()
-            assert (high <= upper).all()
+        low, high = model.predict_interval(X).T
+        assert (lower <= low).all()
+        assert (high <= upper).all()
         ledger = model.ledger(rows.iloc[1].to_dict())
         assert {line.feature for line in ledger.lines if line.unfamiliar} == set(marked)
         assert model.read(rows).unfamiliar_per_row().tolist() == [len(marked)] * len(X)
     assert not model.read(X.assign(size=X["size"] * 1.2)).unfamiliar()
+
+
+def test_marks_widen_an_interval_no_further_than_real_rows_reach():
+    X = uniform(1000, 2).assign(x2=lambda X: X.x1 + 0.2 * X.x2)
+    y = np.exp(8 * (X.x2 - X.x1) + noise(1000, 0.1))  # two large effects that offset each other
+    cp = fitted(X, y, CALMRegressor(objective="gamma"))
+    [[lower, upper]] = cp.predict_interval([{"x1": None, "x2": None}])
+    assert lower < y.quantile(0.01)
+    assert y.quantile(0.99) < upper < 10 * y.max()
 
 
 def test_a_margin_is_no_larger_than_the_feature_can_move():

@@ -18,7 +18,7 @@ from calmport.spec.order_statistic import check_alpha
 from calmport.spec.training import Comparison
 from calmport_trainer.conformal.cross_fitting import FoldFit, fit_fold
 from calmport_trainer.conformal.folds import Splits, deal, from_splitter, keeping, read_groups
-from calmport_trainer.conformal.margins import find_margins
+from calmport_trainer.conformal.margins import find_margins, find_stops
 from calmport_trainer.conformal.refitting import (
     CalmRefitter,
     PlainRefitter,
@@ -95,9 +95,7 @@ class CVPlus(ViewsMixin, LatestCheckMixin, BaseEstimator):  # type: ignore[misc]
         lists = self._keep_residuals(refitter, predictions, fits)
         self._model: Model | None = None
         if isinstance(refitter, CalmRefitter):
-            self._model = self._assemble(
-                fits, lists, _comparison(refitter, fits), _groups(group_codes, rows)
-            )
+            self._model = self._assemble(refitter, fits, lists, rows, group_codes)
         return refitter
 
     @property
@@ -195,7 +193,12 @@ class CVPlus(ViewsMixin, LatestCheckMixin, BaseEstimator):  # type: ignore[misc]
         return [(rows[train], rows[held_out]) for train, held_out in splits]
 
     def _assemble(
-        self, fits: list[FoldFit], lists: Lists, comparison: Comparison, groups: Groups | None
+        self,
+        refitter: CalmRefitter,
+        fits: list[FoldFit],
+        lists: Lists,
+        rows: Ints,
+        groups: Ints | None,
     ) -> Model:
         folds = tuple(
             Fold(without_counts(fit.estimator.model_.full), residuals, fit.scale)
@@ -203,16 +206,19 @@ class CVPlus(ViewsMixin, LatestCheckMixin, BaseEstimator):  # type: ignore[misc]
         )
         model: Model = self.full_estimator_.model_
         is_published = not (self._is_adaptive or is_classifier(self))
+        margins = () if is_published else find_margins(model.features, folds)
+        has_stops = margins and not is_classifier(self)
         calibration = Calibration(
             alpha=check_alpha(self.alpha),
             aggregate=self._aggregate,
             folds=folds,
             pooled=self.pooled,
             support=self._support,
-            margins=() if is_published else find_margins(model.features, folds),
-            groups=groups,
+            margins=margins,
+            stops=find_stops(refitter.batch[rows], folds) if has_stops else None,
+            groups=_groups(groups, rows),
         )
-        training = replace(model.training, out_of_fold=comparison)
+        training = replace(model.training, out_of_fold=_comparison(refitter, fits))
         return replace(model, calibration=calibration, training=training)
 
     def _compare(self, X: Any, y: Any, weights: Floats | None = None) -> Comparison:

@@ -1,7 +1,8 @@
 """How far a score could move if an unfamiliar value were any other.
 
 With these margins, a marked row's interval or set holds that of every row which differs from it
-only in the marked values.
+only in the marked values. They are a worst case over rows that may never occur, so an interval
+also has stops: what the folds gave for real rows.
 """
 
 from collections.abc import Sequence
@@ -9,12 +10,14 @@ from itertools import product
 
 import numpy as np
 
+from calmport import Model
 from calmport.arrays import Bools, Floats
 from calmport.spec.additive import Additive, Path, Term, shared_cuts, walk
-from calmport.spec.calibration import Fold, Margin
+from calmport.spec.calibration import Fold, Margin, Stops
 from calmport.spec.features import Feature
 from calmport.spec.grid import Grid
 from calmport.spec.inputs import Mark
+from calmport.tables.batch import Batch
 
 _ROUNDING = 1e-12  # of a score's size: more than the order of its additions can change
 
@@ -30,6 +33,16 @@ def find_margins(features: Sequence[Feature], folds: Sequence[Fold]) -> tuple[Ma
         if down or up or stretch:
             margins.append(Margin(*key, down, up, stretch))
     return tuple(margins)
+
+
+def find_stops(batch: Batch, folds: Sequence[Fold]) -> Stops:
+    def extremes(model: Additive) -> tuple[float, float]:
+        scores = Model(batch.features, model).decision_function(batch)
+        return float(scores.min()), float(scores.max())
+
+    lows, highs = zip(*(extremes(fold.model) for fold in folds), strict=True)
+    scale = max((extremes(fold.scale.model)[1] for fold in folds if fold.scale), default=0.0)
+    return Stops(min(lows), max(highs), scale)
 
 
 def _moves(
