@@ -1,16 +1,22 @@
 """What the intervals and sets cover: on held-out rows, and in simulations with a known truth."""
 
+from dataclasses import replace
+from time import process_time
+
 import numpy as np
 import pandas as pd
+from sklearn.model_selection import KFold
 
 import calmport
 from benchmarks.timing import print_table
+from calmport.spec.calibration import Calibration, Fold
 from calmport_trainer import CALMRegressor, CVPlusClassifier, CVPlusRegressor
 
 ALPHA = 0.1
 REGRESSION = ["airfoil", "ames", "bike", "california", "car_prices", "college", "concrete"]
 REGRESSION += ["diamonds", "hitters", "hotel_rates", "sacramento", "seoul"]
 TWO_CLASSES = ["adult", "magic", "phoneme"]
+TIMED = ["ames", "bike", "california", "diamonds"]
 DRAWS = {30: 200, 200: 60, 1000: 20, 5000: 5}  # training rows, and how many tables of that size
 TEST_ROWS = 2000
 
@@ -24,13 +30,27 @@ def run(folder):
         copies(folder.table("ames"))
     exposures()
     simulation()
+    costs([folder.table(name).test_folds()[0] for name in folder.names(TIMED)])
 
 
-def fit(X, y, adaptive=None, **settings):
+def wrapped(adaptive=None, **settings):
     calm = CALMRegressor(**settings)
-    return CVPlusRegressor(calm, ALPHA, adaptive=adaptive, random_state=0, time_check=False).fit(
-        X, y
+    return CVPlusRegressor(
+        calm, ALPHA, adaptive=adaptive, random_state=0, time_check=False, n_jobs=1
     )
+
+
+def plain_and_default(X, y, **settings):
+    """Both models from one fit, since `adaptive=False` has the same folds and fold models."""
+    estimator = wrapped(**settings)
+    originals = estimator._fit(X, y, compare=False).originals  # intervals need no yardsticks
+    default = estimator.to_model()
+    held_out_by = np.where(originals == np.arange(len(y)), estimator.fold_index_, -1)
+    folds = tuple(
+        Fold(fold.model, (np.sort(estimator.scores_[held_out_by == k]),))
+        for k, fold in enumerate(default.calibration.folds)
+    )
+    return replace(default, calibration=Calibration(ALPHA, "full", folds)), default
 
 
 def check(estimator, dataset):
@@ -54,15 +74,14 @@ def worst_part(rows, values, n_parts):
 def intervals(tables, objective):
     rows, ratios = [], []
     for table in tables:
-        plain, default = (
-            pd.concat(
-                held_out(
-                    fit(fold.X, fold.y, adaptive, objective=objective), fold.X_test, fold.y_test
-                )
-                for fold in table.all_folds()
-            )
-            for adaptive in (False, None)
-        )
+        by_fold = [
+            [
+                held_out(model, fold.X_test, fold.y_test)
+                for model in plain_and_default(fold.X, fold.y, objective=objective)
+            ]
+            for fold in table.all_folds()
+        ]
+        plain, default = map(pd.concat, zip(*by_fold, strict=True))
         ratios.append(default.score.mean() / plain.score.mean())
         figures = [
             x
@@ -81,7 +100,7 @@ def copies(table):
         results, printed = [], []
         for fold in table.all_folds():
             repeats = np.arange(len(fold.y)).repeat(times)
-            estimator = fit(fold.X.iloc[repeats], fold.y.iloc[repeats])
+            estimator = wrapped().fit(fold.X.iloc[repeats], fold.y.iloc[repeats])
             results.append(held_out(estimator, fold.X_test, fold.y_test))
             printed.append(estimator.to_model().training.out_of_fold.calm)
         pooled = pd.concat(results)
@@ -107,11 +126,10 @@ def exposures(n_rows=10_000, n_test=50_000):
     rows = []
     for (name, objective), y in targets.items():
         rows.append([name])
-        for adaptive in (False, None):
-            estimator = fit(
-                X[:n_rows], y[:n_rows], adaptive, objective=objective, exposure="exposure"
-            )
-            found = held_out(estimator, X[n_rows:], y[n_rows:])
+        for model in plain_and_default(
+            X[:n_rows], y[:n_rows], objective=objective, exposure="exposure"
+        ):
+            found = held_out(model, X[n_rows:], y[n_rows:])
             worst = worst_part(found, X.exposure[n_rows:], 10)
             rows[-1] += [f"{found.covered.mean():.3f}", f"{worst:.3f}"]
     header = ["target", "plain", "its worst tenth", "default", "its worst tenth"]
@@ -136,22 +154,42 @@ def prediction_sets(sets):
 def simulation():
     rows = []
     for n_rows, draws in DRAWS.items():
-        rates = [simulated_coverage(n_rows, adaptive, draws) for adaptive in (False, True)]
+        rates = np.array([simulated_coverage(n_rows, seed) for seed in range(draws)]).T
         cells = [f"{each.mean():.3f} ± {each.std() / np.sqrt(draws):.3f}" for each in rates]
         rows.append([f"{n_rows:,}", draws, *cells])
     title = "Simulated coverage at alpha 0.1, with heavy tails and unequal noise"
     print_table(title, ["training rows", "draws", "plain", "default"], rows)
 
 
-def simulated_coverage(n_rows, adaptive, draws):
-    rates = []
-    for seed in range(draws):
-        rng = np.random.default_rng([n_rows, seed])
-        X = pd.DataFrame(rng.uniform(-1, 1, (n_rows + TEST_ROWS, 3)), columns=list("abc"))
-        y = X.a**2 + X.b * np.sign(X.c) + 0.3 * np.exp(X.a) * rng.standard_t(3, len(X))
-        estimator = CVPlusRegressor(adaptive=adaptive, random_state=seed).fit(
-            X[:n_rows], y[:n_rows]
+def simulated_coverage(n_rows, seed):
+    rng = np.random.default_rng([n_rows, seed])
+    X = pd.DataFrame(rng.uniform(-1, 1, (n_rows + TEST_ROWS, 3)), columns=list("abc"))
+    y = X.a**2 + X.b * np.sign(X.c) + 0.3 * np.exp(X.a) * rng.standard_t(3, len(X))
+    models = plain_and_default(X[:n_rows], y[:n_rows])
+    return [held_out(model, X[n_rows:], y[n_rows:]).covered.mean() for model in models]
+
+
+def costs(datasets):
+    rows = []
+    for dataset in datasets:
+        bare, *others = (
+            processor_time(work, dataset.X, dataset.y)
+            for work in (six_fits, wrapped(False).fit, wrapped().fit)
         )
-        lower, upper = estimator.predict_interval(X[n_rows:]).T
-        rates.append(y[n_rows:].between(lower, upper).mean())
-    return np.array(rates)
+        rows.append([dataset.name, f"{bare:.1f} s", *(f"{each / bare:.2f}" for each in others)])
+    header = ["set", "six bare fits", "plain CV+, to them", "default CV+, to them"]
+    print_table("Processor time", header, rows)
+
+
+def six_fits(X, y):
+    for rows in [
+        slice(None),
+        *(train for train, _ in KFold(5, shuffle=True, random_state=0).split(X)),
+    ]:
+        CALMRegressor().fit(X.iloc[rows], y.iloc[rows])
+
+
+def processor_time(work, X, y):
+    start = process_time()
+    work(X, y)
+    return process_time() - start
