@@ -11,7 +11,7 @@ DEMO = build/demo
 
 demo: $(VENV)/.train
 	@mkdir -p $(DEMO)
-	$(BIN)/calmport train examples/bike.csv --target bikers --adaptive -o $(DEMO)/model.json --report $(DEMO)/report.html
+	$(BIN)/calmport train examples/bike.csv --target bikers -o $(DEMO)/model.json --report $(DEMO)/report.html
 	$(BIN)/calmport score $(DEMO)/model.json examples/bike.csv --keep day,hr,bikers -o $(DEMO)/scores.csv
 	@head -n 4 $(DEMO)/scores.csv
 	$(BIN)/calmport explain $(DEMO)/model.json examples/bike.csv --row 4004
