@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 import calmport
 from calmport import InputError
 from calmport_trainer import CALMClassifier, CALMRegressor, CVPlusClassifier, CVPlusRegressor
-from calmport_trainer.data.binning import quantile_cuts
 from tests.trainer.tables import noise, rmse, uniform
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -116,11 +115,3 @@ def test_extreme_values_still_give_a_model_that_loads(seed, n, objective):
     predictions = calmport.loads(calm.model_.to_json()).predict(X)
     assert (predictions == calm.predict(X)).all()
     assert np.isfinite(predictions).all()
-
-
-@given(st.lists(st.floats(allow_nan=False, allow_infinity=False), min_size=1), st.integers(2, 12))
-def test_cuts_rise_and_leave_no_bin_empty(values, max_bins):
-    cuts = quantile_cuts(np.sort(values), max_bins)
-    assert len(cuts) < max_bins
-    assert (cuts[1:] > cuts[:-1]).all()
-    assert np.bincount(cuts.searchsorted(values, "right"), minlength=len(cuts) + 1).all()

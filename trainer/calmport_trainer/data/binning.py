@@ -99,7 +99,7 @@ def _bin_numbers(
     low, high = _usual_range(ordered[np.append(True, ordered[1:] > ordered[:-1])])
     slots = Grid(cuts).slots(column).astype(np.intp, copy=False)
     centres = middle.clip(-_BEFORE_INFINITY, _BEFORE_INFINITY)
-    far = (last < low) | (first > high)
+    far = ((last < low) | (first > high)) & (given is None)
     return BinnedFeature(feature, cuts, slots, centres, first == last, far, given is not None)
 
 

@@ -52,7 +52,7 @@ class Sample:
 
     @cached_property
     def is_weighted(self) -> bool:
-        return bool(np.ptp(self.weights))
+        return bool(np.ptp(self.weights[self.weights > 0]))
 
     def rivals(self) -> tuple[Sample, Sample]:
         """These rows under squared error, and under a log link."""

@@ -53,10 +53,20 @@ def read_cuts(given: Any, features: Sequence[Feature]) -> dict[int, Floats]:
     return cuts
 
 
-def read_max_steps(given: Any) -> int | None:
-    if given is not None and not (isinstance(given, Integral) and int(given) >= 2):
+def read_max_steps(
+    given: Any, cuts: Mapping[int, Floats], features: Sequence[Feature]
+) -> int | None:
+    if given is None:
+        return None
+    if not (isinstance(given, Integral) and int(given) >= 2):
         raise InputError(f"max_steps must be a whole number from 2 up, not {given!r}")
-    return None if given is None else int(given)
+    for index, values in cuts.items():
+        if len(values) >= int(given):
+            raise InputError(
+                f"the cuts of {features[index].name!r} make {len(values) + 1} steps, "
+                f"but max_steps is {given}"
+            )
+    return int(given)
 
 
 def read_interactions(

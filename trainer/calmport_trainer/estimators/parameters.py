@@ -102,7 +102,7 @@ def plan_fit(params: Params, untouched: Collection[str], features: Sequence[Feat
         raise InputError("interactions needs the histogram search; effector's finders take none")
     if params["curve_fitter"] != "smooth":
         _refuse(["detail"], untouched, "a curve_fitter other than 'smooth'")
-    seed = params["random_state"]
+    seed, cuts = params["random_state"], read_cuts(params["cuts"], features)
     larger = (
         XGB_FOR_EFFECTS if isinstance(teacher, str) and isinstance(search, EffectSearch) else {}
     )
@@ -118,8 +118,8 @@ def plan_fit(params: Params, untouched: Collection[str], features: Sequence[Feat
         fitter_params=params["curve_fitter_params"] or {},
         monotone=monotone,
         detail=read_detail(params["detail"], features),
-        cuts=read_cuts(params["cuts"], features),
-        max_steps=read_max_steps(params["max_steps"]),
+        cuts=cuts,
+        max_steps=read_max_steps(params["max_steps"], cuts, features),
         seed=int(seed if isinstance(seed, Integral) else check_random_state(seed).randint(2**31)),
     )
 

@@ -76,8 +76,9 @@ class Stages:
 
     def choose_objective(self) -> None:
         bins = self._bins(self.sample)
-        self._fit = better_fit(self.sample, lambda sample: self._smooth.start(sample, bins))
-        self.sample = self._fit.sample
+        rivals = {self._smooth.start(each, bins): each for each in self.sample.rivals()}
+        self._fit = better_fit(*rivals)
+        self.sample = rivals[self._fit]
 
     @cached_property
     def teacher(self) -> Teacher:

@@ -13,19 +13,12 @@ def standard_errors(fit: CurveFit) -> list[Floats]:
     """Per feature, a (regions, slots) table."""
     posterior = fit.posterior
     scales = np.sqrt(posterior.noise * np.append(1, posterior.inflations.repeat(posterior.sizes)))
-    ends = 1 + np.cumsum([len(term.columns) for term in fit.terms])
     errors = []
-    for index, (term, end) in enumerate(zip(fit.terms, ends, strict=True)):
-        block = slice(end - len(term.columns), end)
-        root = posterior.root[block.start :, block] * scales[block] * stored_weights(term)
+    for index, (term, block) in enumerate(zip(fit.terms, fit.design.blocks, strict=True)):
+        root = posterior.root[block.start :, block] * scales[block]
         variances = _of_present(term, root.T @ root) + _of_absent(fit, term)
         errors.append(np.sqrt(variances + (fit.rare[index].variances if index in fit.rare else 0)))
     return errors
-
-
-def stored_weights(term: TermDesign) -> Floats:
-    """1 for a weight that the model keeps, and 0 for one that only took up a stray row."""
-    return np.repeat([float(each.shape.kind != "stray") for each in term.components], term.sizes)
 
 
 def _of_present(term: TermDesign, covariance: Floats) -> Floats:
@@ -43,15 +36,15 @@ def _of_present(term: TermDesign, covariance: Floats) -> Floats:
 
 def _of_absent(fit: CurveFit, term: TermDesign) -> Floats:
     """A shape that was dropped is not known to be zero, only too small to show."""
-    _, masses, spreads = fit.residuals.moments(term)
+    masses, spreads = fit.residuals.spreads(term)
     variances = np.zeros(masses.shape)
     for scope in term.scopes:
         signs = scope.region_signs(term.partition) ** 2
-        for shape in absent_shapes(term, scope):
-            # One line is as good as another, and a stray has no score of its own.
+        absent = absent_shapes(term, scope)
+        for shape in absent:
+            # One line is as good as another.
             lines = [x.shape for x in term.within(scope) if x.shape.kind == "line"]
-            spare = shape.kind == "line" and (lines or shape is not term.shapes.plain[0])
-            if spare or shape.kind == "stray":
+            if shape.kind == "line" and (lines or shape is not absent[0]):
                 continue
             squares = scope.component(shape, 0.0).columns ** 2
             informations = squares @ (signs @ masses) + 1e-12

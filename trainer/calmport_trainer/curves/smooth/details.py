@@ -20,7 +20,8 @@ def with_details(fit: CurveFit, term: TermDesign, scopes: Sequence[Scope]) -> Te
     """Each of these curves gets the waves that it can use, and at most one new detail."""
     if term.shapes.body.size < 3 or not term.shapes.plain:
         return term
-    moments, counts = fit.residuals.moments(term), term.totals()
+    moments = term.totals(fit.residuals.values), *fit.residuals.spreads(term)
+    counts = term.totals()
     components: list[Component] = []
     for scope in term.scopes:
         own = term.within(scope)
@@ -74,27 +75,30 @@ class _Curve:
         proposals = list(self._spike(rest, more))
         if self.shapes.detail != "smooth":
             proposals += [*self._jump(rest, more), *self._rough(rest, more)]
-        _, best = max(proposals, key=lambda each: each[0], default=(0.0, None))
-        return [*components, best] if best else more
+        margin, best = max(proposals, key=lambda each: each[0], default=(0.0, None))
+        return [*components, best] if best and margin > 0 else more
+
+    def _worth(self, kind: str) -> float:
+        return 2 * tuning.DETAIL_SHARES[kind] * self.total
 
     def _with_more_waves(self, component: Component, rest: _Rest) -> Component:
         count, most = len(component.weights), self.shapes.most_waves
         if component.shape.kind != "waves" or count >= most:
             return component
         shape = self.shapes.waves(min(2 * count, most))
-        scores, informations = self._tested(shape.columns[count:], rest)
+        scores, informations, _ = self._tested(shape.columns[count:], rest)
         ratio = component.variance / self.noise
         spreads = 1 + ratio * informations
         evidence = (ratio * scores**2 / spreads - np.log(spreads)).sum()
         return component.reshaped(shape) if evidence > tuning.MORE_WAVES else component
 
-    def _tested(self, columns: Floats, rest: _Rest) -> tuple[Floats, Floats]:
-        """Scores in units of their noise, and the information that is left for each column."""
+    def _tested(self, columns: Floats, rest: _Rest) -> tuple[Floats, Floats, float]:
+        """Per column, a score in units of its noise and the information left; and that noise."""
         squares, taken = columns**2, rest.absorbed @ columns.T
         whole = squares @ self.masses
         free = np.maximum(whole - np.einsum("ij,ij->j", taken, taken), 1e-3 * whole)
         inflation = max(1, (squares @ (self.inflations * self.masses)).sum() / whole.sum())
-        return columns @ rest.sums / np.sqrt(self.noise * inflation), free
+        return columns @ rest.sums / np.sqrt(self.noise * inflation), free, inflation
 
     def _rest(self, components: Sequence[Component], stiffness: float = 1.0) -> _Rest:
         """`stiffness` multiplies the penalty on the waves."""
@@ -149,12 +153,12 @@ class _Curve:
             return
         # The waves have loosened to follow the jump, and with it in place might not need to.
         options = [(scores * room, sizes, 0.0)]
-        for stiffness in tuning.STIFFNESSES:
+        for stiffness in tuning.STIFFNESSES * any(x.shape.kind == "waves" for x in components):
             stiff = self._rest(components, stiffness)
             sizes, scores = self._steps(stiff)
             options.append((scores * room, sizes, min(0, stiff.evidence - rest.evidence)))
         scores, sizes, loss = max(options, key=lambda each: each[0].max() + each[2])
-        margin = scores.max() + loss - max(tuning.JUMP_BAR, tuning.JUMP_SHARE * self.total)
+        margin = scores.max() + loss - max(tuning.JUMP_BAR, self._worth("jump"))
         if margin > 0:
             shape = self.shapes.jump(_chances(scores))
             yield margin, self.scope.component(shape, sizes[scores.argmax()] ** 2)
@@ -175,7 +179,7 @@ class _Curve:
         scores[[x.shape.place for x in components if x.shape.kind in ("spike", "apart")]] = 0
         common = (self.rows[:, body] >= tuning.JUMP_ROWS).all(axis=0)
         scores = scores[body] * (self.shapes.bins.single[body] & common)
-        margin = scores.max() - max(tuning.SPIKE_BAR, tuning.SPIKE_SHARE * self.total)
+        margin = scores.max() - max(tuning.SPIKE_BAR, self._worth("spike"))
         if margin > 0:
             slot = body[scores.argmax()]
             yield margin, self.scope.component(self.shapes.spike(slot), (sums / free)[slot] ** 2)
@@ -184,26 +188,27 @@ class _Curve:
         if self.shapes.most_waves < 1 or any(each.shape.kind == "rough" for each in components):
             return
         shape, asked = self.shapes.rough, self.shapes.detail == "fine"
-        evidence, ratio = best_evidence(*self._tested(shape.columns, rest))
-        margin = evidence - (
-            0
-            if asked
-            else max(
-                tuning.ROUGH_BAR if self.shapes.few_values else tuning.MANY_BAR,
-                tuning.ROUGH_SHARE * self.total,
-            )
-        )
-        if margin > 0:
-            component = self.scope.component(shape, ratio * self.noise)
-            gain = self._error_between(components) - self._error_between([*components, component])
-            if asked or self.shapes.few_values or gain > tuning.HELD_SHARE * self.total:
-                yield margin, replace(component, pinned=asked)
+        scores, informations, inflation = self._tested(shape.columns, rest)
+        hint, ratio = best_evidence(scores, informations)
+        if hint < (0 if asked else tuning.ROUGH_HINT):
+            return
+        component = replace(self.scope.component(shape, ratio * self.noise), pinned=asked)
+        fuller = self._rest([*components, component])
+        evidence = max(hint, (fuller.evidence - rest.evidence) / inflation)
+        bar = tuning.BATCHED_BAR if self.shapes.batched else tuning.ROUGH_BAR
+        margin = evidence - (0 if asked else max(bar, self._worth("rough")))
+        if (
+            asked
+            or self.shapes.few_values
+            or self._error_between(fuller) < self._error_between(rest)
+        ):
+            yield margin, component
 
-    def _error_between(self, components: Sequence[Component]) -> float:
+    def _error_between(self, rest: _Rest) -> float:
         """The squared error of predicting each short run of values from the other runs."""
         groups = np.append(self.shapes.bins.groups(tuning.NEIGHBOURHOODS), -1)
         starts = np.flatnonzero(np.diff(groups, prepend=-1))
-        sums, absorbed, _ = self._rest(components)
+        sums, absorbed, _ = rest
         sums, masses, absorbed = (
             np.add.reduceat(x, starts, axis=-1) for x in (sums, self.masses, absorbed)
         )

@@ -6,9 +6,10 @@ from dataclasses import KW_ONLY, dataclass, field
 from calmport.spec.training import Direction
 from calmport_trainer.curves.smooth.bands import standard_errors
 from calmport_trainer.curves.smooth.fit import CurveFit
-from calmport_trainer.curves.smooth.growth import start_fit
+from calmport_trainer.curves.smooth.growth import finish_details, plain_fit
 from calmport_trainer.curves.smooth.monotone import constrain
 from calmport_trainer.curves.smooth.shapes import Detail, Shapes
+from calmport_trainer.curves.smooth.tails import limit_tails
 from calmport_trainer.curves.task import Curves, CurveTask
 from calmport_trainer.data.binning import BinnedFeature
 from calmport_trainer.data.partitions import Partition
@@ -27,12 +28,14 @@ class SmoothFitter:
     def start(
         self, sample: Sample, bins: Sequence[BinnedFeature], partitions: Sequence[Partition] = ()
     ) -> CurveFit:
-        """A fit that a search can go on with. By default it has no regions."""
+        """Plain curves that a search can go on with. By default they have no regions."""
         shapes = [Shapes(each, self.detail.get(index, "auto")) for index, each in enumerate(bins)]
-        return start_fit(sample, shapes, partitions or [Partition()] * len(bins), self.rounds)
+        return plain_fit(sample, shapes, partitions or [Partition()] * len(bins))
 
     def fit_curves(self, task: CurveTask) -> Curves:
-        return self.finish(self.start(task.sample, task.bins, task.partitions), task.monotone)
+        fit = self.start(task.sample, task.bins, task.partitions)
+        finish_details(fit, self.rounds)
+        return self.finish(fit, task.monotone)
 
     def finish(self, fit: CurveFit, monotone: Mapping[int, Direction]) -> Curves:
         errors = standard_errors(fit)
@@ -41,6 +44,5 @@ class SmoothFitter:
             later = enumerate(standard_errors(fit))
             errors = [errors[index] if index in fit.frozen else each for index, each in later]
         for term in fit.terms:
-            for component in term.components:
-                component.weights = component.weights * (component.shape.kind != "stray")
+            limit_tails(term)
         return fit.intercept, [fit.table(index) for index in range(len(fit.terms))], errors

@@ -1,6 +1,6 @@
 """From a constant to finished curves: offer shapes, fit them, and keep those with evidence."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
@@ -13,16 +13,16 @@ from calmport_trainer.data.partitions import Partition
 from calmport_trainer.data.sample import Sample
 
 
-def start_fit(
-    sample: Sample, shapes: Sequence[Shapes], partitions: Sequence[Partition], rounds: int
+def plain_fit(
+    sample: Sample, shapes: Sequence[Shapes], partitions: Sequence[Partition]
 ) -> CurveFit:
+    """Curves with no details yet."""
     pieces = zip(shapes, partitions, strict=True)
     fit = CurveFit(sample, [TermDesign.of(*piece, sample.batch) for piece in pieces])
     # Lines are cheap, and bring the noise and a link's curvatures near their final values.
     _offer(fit, bends=False)
-    for _ in range(1 if sample.loss.link == "identity" else 2):
-        fit.settle(updates=2)
-    refine(fit, rounds)
+    fit.settle(updates=2)
+    refine(fit, rounds=0)
     return fit
 
 
@@ -30,19 +30,28 @@ def refine(fit: CurveFit, rounds: int) -> None:
     """Give every absent shape another chance, then add details for up to `rounds` rounds."""
     _offer(fit)
     fit.settle()
-    fit.settle(prune=True)
-    growing = {scope for term in fit.terms for scope in term.scopes}
+    fit.prune()
+    if rounds:
+        finish_details(fit, rounds)
+
+
+def finish_details(fit: CurveFit, rounds: int) -> None:
+    add_details(fit, {scope for term in fit.terms for scope in term.scopes}, rounds)
+    fit.prune()
+
+
+def add_details(fit: CurveFit, growing: Collection[Scope], rounds: int) -> None:
+    """To these curves, for as long as each goes on growing."""
     for _ in range(rounds):
-        before, known = _sizes(fit), set(fit.components)
+        before, design = _sizes(fit), fit.design
         for index, term in enumerate(fit.terms):
             scopes = [scope for scope in term.scopes if scope in growing]
-            if scopes and index not in fit.frozen and len(fit.weights) < tuning.MOST_COLUMNS:
+            if scopes and index not in fit.frozen and design.size < tuning.MOST_COLUMNS:
                 fit.terms[index] = with_details(fit, term, scopes)
-        if set(fit.components) == known:
-            break
-        growing = {scope for scope, size in _sizes(fit).items() if size > before.get(scope, 0)}
+        if fit.design.components == design.components:
+            return
+        growing = {scope for scope, size in _sizes(fit).items() if size > before[scope]}
         fit.settle()
-    fit.settle(prune=True)
 
 
 def absent_shapes(term: TermDesign, scope: Scope) -> list[Shape]:
@@ -81,10 +90,12 @@ def _offer(fit: CurveFit, bends: bool = True) -> None:
             chance = fit.noise * informations.sum()
             # Start from what the residuals show, but high enough to find what they hide.
             variance = (squares + tuning.UNDETECTED * chance) / (informations @ informations)
-            component.variance = min(variance, 10 * fit.first_variance)
+            component.variance = min(variance, 10 * fit.priors.first_variance)
             score = (squares - chance) / (fit.noise * np.linalg.norm(informations))
+            if not bends and shape.kind != "tail" and score > tuning.RELATED:
+                fit.priors.related.add(term.shapes)
             offers.append((score, index, component))
-    room = min(tuning.OFFERED_COLUMNS, tuning.MOST_COLUMNS - len(fit.weights))
+    room = min(tuning.OFFERED_COLUMNS, tuning.MOST_COLUMNS - fit.design.size)
     taken: dict[int, list[Component]] = {}
     for _, index, component in sorted(offers, key=lambda offer: -offer[0]):
         if (room := room - len(component.weights)) >= 0:

@@ -14,6 +14,8 @@ from calmport_trainer.curves.smooth import tuning
 from calmport_trainer.curves.smooth.shapes import Shapes
 from calmport_trainer.curves.smooth.terms import Component
 
+_SEED = 0x9E3779B97F4A7C15  # an odd choice, since a table simulated from the same would mislead
+
 
 class Information:
     """Place 0 is the intercept's."""
@@ -106,5 +108,5 @@ def _telling_rows(leverages: Floats, n_features: int) -> tuple[Ints, Floats]:
         chances = leverages
         for _ in range(4):
             chances = np.minimum(1, chances * (wanted / chances.sum()))
-    rows = np.flatnonzero(np.random.default_rng(0).random(n_rows) < chances)
+    rows = np.flatnonzero(np.random.default_rng(_SEED).random(n_rows) < chances)
     return rows, chances[rows]

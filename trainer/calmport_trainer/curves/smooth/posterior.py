@@ -9,6 +9,8 @@ from calmport.arrays import Floats
 from calmport_trainer.curves.smooth import tuning
 from calmport_trainer.curves.smooth.terms import Component
 
+_VARIANCES = np.geomspace(0.1, 1e7, 25)[:, None]  # over the least sampling variance
+
 
 def inverse_root(matrix: Floats) -> Floats:
     """A triangular R with R.T @ R the inverse of a positive definite matrix."""
@@ -22,7 +24,7 @@ def inverse_root(matrix: Floats) -> Floats:
 
 def best_evidence(scores: Floats, informations: Floats) -> tuple[float, float]:
     """For independent weights that share a variance: the most evidence, and the variance for it."""
-    variances = np.geomspace(0.1, 1e7, 25)[:, None] / max(informations.max(), 1e-300)
+    variances = _VARIANCES / max(informations.max(), 1e-300)
     spreads = 1 + variances * informations
     evidences = (variances * scores**2 / spreads - np.log(spreads)).sum(axis=1)
     return float(evidences.max()), float(variances[evidences.argmax(), 0])
@@ -84,36 +86,31 @@ class Posterior:
         for component, variance in zip(self.components, self._variances.tolist(), strict=True):
             component.variance = variance
 
-    def unsupported(self, bars: Sequence[float]) -> set[Component]:
-        """The components whose evidence is below their bar. `mean` is then that without them.
+    def unsupported(self, weights: Floats, bars: Sequence[float]) -> tuple[set[Component], Floats]:
+        """The components whose evidence is below their bar, and how the weights change without.
 
         They go one at a time, since of two that say the same, each looks needless beside the other.
         """
-        root, dropped = self.root, set()
-        covariance = root.T @ root
-        lost = np.empty((0, len(root)))  # the covariance is less by lost.T @ lost
-        margins = [
-            self._evidence(index, covariance, lost)[0] - bar for index, bar in enumerate(bars)
-        ]
+        covariance, mean, dropped = self.root.T @ self.root, weights.copy(), set()
+        lost = np.empty((0, len(mean)))  # the covariance is less by lost.T @ lost
+
+        def margin(index: int) -> tuple[float, slice, Floats]:
+            """By the Savage-Dickey ratio of the prior's and the posterior's densities at zero."""
+            block = slice(self.starts[index], self.starts[index] + self.sizes[index])
+            whitener = inverse_root(covariance[block, block] - lost[:, block].T @ lost[:, block])
+            fit = np.sum((whitener @ mean[block]) ** 2) / (self.noise * self.inflations[index])
+            complexity = np.log(whitener.diagonal() ** 2 / self.penalties[block]).sum()
+            return float(fit - complexity - bars[index]), block, whitener
+
+        margins = [margin(index)[0] for index in range(len(bars))]
         for index in np.argsort(margins, kind="stable").tolist():
-            evidence, block, whitener = self._evidence(index, covariance, lost)
-            if evidence < bars[index]:
+            excess, block, whitener = margin(index)
+            if excess < 0:
                 rows = whitener @ (covariance[block] - lost[:, block].T @ lost)
-                self.mean -= rows.T @ (whitener @ self.mean[block])
+                mean -= rows.T @ (whitener @ mean[block])
                 lost = np.concatenate([lost, rows])
                 dropped.add(self.components[index])
-        return dropped
-
-    def _evidence(
-        self, index: int, covariance: Floats, lost: Floats
-    ) -> tuple[float, slice, Floats]:
-        """By the Savage-Dickey ratio of the prior's and the posterior's densities at zero."""
-        block = slice(self.starts[index], self.starts[index] + self.sizes[index])
-        whitener = inverse_root(covariance[block, block] - lost[:, block].T @ lost[:, block])
-        distances = whitener @ self.mean[block]
-        fit = distances @ distances / (self.noise * self.inflations[index])
-        complexity = np.log(whitener.diagonal() ** 2 / self.penalties[block]).sum()
-        return float(fit - complexity), block, whitener
+        return dropped, mean - weights
 
     def _factorise(self, variances: Floats) -> None:
         self._variances = variances

@@ -1,5 +1,6 @@
 """What a fit leaves unexplained, and how much of that is noise."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -26,6 +27,7 @@ class Residuals:
             # A teacher's scores are smooth, and its quirks would pass for signal.
             errors = replace(sample, y=sample.labels).derivatives(scores)[0] / unit
             errors -= self.curvatures * (errors.sum() / self.curvatures.sum())
+        self._nuggets: dict[Shapes, tuple[float, float]] = {}
         self.squares = errors**2 / free_share
         self.noise = max(self._noise(sample, unit), least_noise)  # per unit of curvature
 
@@ -39,49 +41,52 @@ class Residuals:
             return plain
         # Heavy rows rule that estimate, and may be fitted closely. So the light ones, which are
         # many, say how the noise goes with the weight.
-        logs = np.log(weights)
-        squares, curvatures = self.squares / weights**2, curvatures / weights
+        counted = weights > 0
+        weights, logs = weights[counted], np.log(weights[counted])
+        squares, curvatures = self.squares[counted] / weights**2, curvatures[counted] / weights
         scales = np.array([squares @ weights**power for power in _WEIGHT_POWERS]) / curvatures.sum()
         best = (np.log(scales) - _WEIGHT_POWERS * logs.mean()).argmin()
         expected = scales[best] * curvatures @ weights ** (2 - _WEIGHT_POWERS[best])
         return max(plain, float(expected / total))
 
+    def spreads(self, term: TermDesign) -> tuple[Floats, Floats]:
+        """Tables of the curvatures' sums, and of the variances of the residuals' sums."""
+        return self._spreads(term.shapes, term.totals)
+
     def along(self, scope: Scope) -> tuple[Floats, Floats, Floats]:
-        """The three moments per slot, for a contrast that is not yet in its term."""
+        """Per slot the residuals' sum and those two, for a contrast that is in no term yet."""
         bins = scope.shapes.bins
         cells = np.multiply(scope.sides, bins.n_slots, dtype=np.intp) + bins.slots
-        sums, masses, squares = (
-            np.bincount(cells, each, 3 * bins.n_slots).reshape(3, -1)
-            for each in (self.values, self.curvatures, self.squares)
-        )
-        squares = _with_nugget(scope.shapes, sums, masses, squares)
-        return scope.signs @ sums, scope.signs**2 @ masses, scope.signs**2 @ squares
 
-    def moments(self, term: TermDesign) -> tuple[Floats, Floats, Floats]:
-        """Tables of the residuals' sums, of the curvatures' sums, and of the first's variances."""
-        sums, masses, squares = map(term.totals, (self.values, self.curvatures, self.squares))
-        return sums, masses, _with_nugget(term.shapes, sums, masses, squares)
+        def totals(values: Floats) -> Floats:
+            return np.bincount(cells, values, 3 * bins.n_slots).reshape(3, -1)
 
+        masses, variances = (scope.signs**2 @ x for x in self._spreads(scope.shapes, totals))
+        return scope.signs @ totals(self.values), masses, variances
 
-def _with_nugget(shapes: Shapes, sums: Floats, masses: Floats, squares: Floats) -> Floats:
-    if shapes.few_values or shapes.detail == "fine":
-        return squares
-    on_body = [each.sum(axis=0)[shapes.body] for each in (sums, masses, squares)]
-    # The commonest values would otherwise drown the others' evidence.
-    most = np.sort(on_body[1])[-len(shapes.body) // 10]
-    return np.asarray(squares + _nugget(*on_body) * masses * np.minimum(masses, most))
+    def _spreads(self, shapes: Shapes, totals: Callable[[Floats], Floats]) -> tuple[Floats, Floats]:
+        masses, squares = totals(self.curvatures), totals(self.squares)
+        if shapes.few_values or shapes.detail == "fine":
+            return masses, squares
+        if shapes not in self._nuggets:
+            moments = totals(self.values), masses, squares
+            self._nuggets[shapes] = _nugget(*(each.sum(axis=0)[shapes.body] for each in moments))
+        nugget, most = self._nuggets[shapes]
+        return masses, squares + nugget * masses * np.minimum(masses, most)
 
 
-def _nugget(sums: Floats, masses: Floats, squares: Floats) -> float:
+def _nugget(sums: Floats, masses: Floats, squares: Floats) -> tuple[float, float]:
     """The variance of what a value's rows share with each other, but not with their neighbours.
 
     It comes from the day or the batch that the value happens to identify, and counts as noise.
+    It does so up to the mass that is also returned, or the commonest values would drown the rest.
     """
     masses = masses + 1e-12
     means, variances = sums / masses, squares / masses**2
     weights = 1 / (1 / masses[1:] + 1 / masses[:-1])
     excesses = weights * (np.diff(means) ** 2 - variances[1:] - variances[:-1])
     largest = abs(excesses).max() or 1
-    # Less two standard errors, so that neither chance nor a single jump or spike counts.
-    doubt = tuning.DOUBT * largest * np.linalg.norm(excesses / largest)
-    return float(max(0, excesses.sum() - doubt) / (2 * weights.sum()))
+    # Less its standard errors, so that neither chance nor a single jump or spike counts.
+    doubt = tuning.NUGGET_DOUBT * largest * np.linalg.norm(excesses / largest)
+    nugget = max(0, excesses.sum() - doubt) / (2 * weights.sum())
+    return float(nugget), float(np.sort(masses)[-len(masses) // 10])

@@ -12,17 +12,18 @@ import numpy as np
 
 from calmport.arrays import Bools, Floats, Ints
 from calmport_trainer.curves.smooth import tuning
+from calmport_trainer.curves.smooth.axis import CurveAxis
 from calmport_trainer.data.binning import BinnedFeature
 
 Detail = Literal["auto", "smooth", "fine"]
-Kind = Literal["line", "waves", "levels", "apart", "stray", "jump", "spike", "rough"]
+Kind = Literal["line", "waves", "levels", "apart", "tail", "jump", "spike", "rough"]
 
 
 @dataclass(frozen=True, eq=False)
 class Shape:
     kind: Kind
     columns: Floats  # (weights, slots)
-    place: int = 0  # the slot of a spike, or the first one after a jump
+    place: int = 0  # a spike's slot, the first one after a jump, or a tail's side
 
 
 class Shapes:
@@ -30,52 +31,34 @@ class Shapes:
 
     def __init__(self, bins: BinnedFeature, detail: Detail = "auto") -> None:
         self.bins, self.detail = bins, detail
-        self.counts = bins.counts[: bins.n_bins]
+        self._counts = bins.counts[: bins.n_bins]
         self._few = min(tuning.FEW_ROWS, len(bins.slots) // 25)
-        far = bins.far & (not bins.given)
-        self.strays = far & (self.counts <= self._few)
-        self.body = np.flatnonzero(~far if bins.ordered else far)
+        # Far values with too few rows for a score. Each takes that of the body's nearer end.
+        self.strays = np.flatnonzero(bins.far & (self._counts <= self._few))
+        self.body = np.flatnonzero(~bins.far & (bins.ordered and self._counts[~bins.far].any()))
         self.few_values = len(self.body) <= tuning.FEW_VALUES
         self._waves: dict[int, Shape] = {}
 
     @cached_property
     def plain(self) -> list[Shape]:
         """What every curve starts from."""
-        strays = [self.spike(slot, "stray") for slot in np.flatnonzero(self.strays)]
-        return self._plain(tuning.FIRST_WAVES, tuning.HEAD_LEVELS, self._lines) + strays
+        return self._plain(self._lines, tuning.FIRST_WAVES, tuning.HEAD_LEVELS) + self._tails
 
     @cached_property
     def coarse(self) -> list[Shape]:
         """What the difference between two regions starts from."""
-        return self._plain(tuning.CONTRAST_WAVES, tuning.CONTRAST_LEVELS, self._lines[:1])
-
-    @cached_property
-    def commonest(self) -> Ints:
-        """The slots of the levels that have rows enough for a score, the commonest first."""
-        counts = self.bins.counts
-        # Among many levels, the others tell how far a rare one can be believed.
-        least = 0 if np.count_nonzero(counts) > 10 else self._few // 2
-        return np.argsort(-counts, kind="stable")[: np.count_nonzero(counts > least)]
-
-    @cached_property
-    def neighbourhoods(self) -> Ints:
-        """Per slot, a label that it shares with those whose rows say much the same."""
-        labels = np.arange(self.bins.n_slots) + tuning.FIRST_WAVES + 1
-        if not self.bins.ordered:
-            labels[self.commonest[tuning.HEAD_LEVELS :]] = 0
-        elif self._lines:
-            labels[self.body] = self.positions * tuning.FIRST_WAVES
-        return labels
+        return self._plain(self._lines[:1], tuning.CONTRAST_WAVES, tuning.CONTRAST_LEVELS)
 
     @cached_property
     def most_waves(self) -> int:
-        return min(tuning.MOST_WAVES, len(np.unique(self.positions)) - 2)
+        positions = len(np.unique(self.axis.warped)) if self._lines else 0
+        return min(tuning.MOST_WAVES, positions - 2)
 
     def waves(self, count: int) -> Shape:
         """Sines that bend the line. They are the cubic spline's prior, cut short."""
         if count not in self._waves:
             orders = np.arange(1, count + 1)[:, None]
-            angles = (np.pi * orders * self.positions).astype(np.float32)
+            angles = (np.pi * orders * self.axis.warped).astype(np.float32)
             columns = self._over_slots(np.sin(angles) * (3 / orders**tuning.DECAY))
             line = self._lines[0].columns
             slopes = (columns * line) @ self.bins.counts / (line**2 @ self.bins.counts)
@@ -85,10 +68,9 @@ class Shapes:
     @cached_property
     def rough(self) -> Shape:
         """Cosines that fall off as a random walk's do, and are quicker where values are dense."""
-        orders = np.arange(1, min(tuning.ROUGH_WAVES, self.most_waves * 2, len(self.body) - 1) + 1)
-        ranks = np.linspace(0, 1, len(self.body)).clip(*self._tail_ranks)
-        angles = np.outer(np.pi * orders, (self.positions + ranks) / 2).astype(np.float32)
-        return Shape("rough", self._over_slots(np.cos(angles) * 2 / np.hypot(orders, 3)[:, None]))
+        orders = np.arange(1, min(tuning.ROUGH_WAVES, len(self.body) - 1) + 1)[:, None]
+        angles = (np.pi * orders * (self.axis.warped + self.axis.ranks) / 2).astype(np.float32)
+        return Shape("rough", self._over_slots(np.cos(angles) * 2 / np.hypot(orders, 3)))
 
     def jump(self, chances: Floats) -> Shape:
         """A step up, averaged over the chances that it comes just before each bin of the body."""
@@ -99,86 +81,84 @@ class Shapes:
         return Shape(kind, self._indicators(np.array([slot])), int(slot))
 
     @cached_property
-    def positions(self) -> Floats:
-        """Each bin of the body, from 0 to 1. Tails are pulled in, and their last rows held flat."""
-        values = self._values
-        quarter = len(values) // 4
-        spread = tuning.WARP * (values[-1 - quarter] - values[quarter])
-        warped = np.arcsinh((values - values[len(values) // 2]) / max(spread, 1e-100))
-        if self._alike(warped, values, 0.999):
-            warped = values
-        warped = warped.clip(*warped[self._ends(self._tail_rows)])
-        warped = _from_0_to_1(warped)
-        if tuning.RANK:
-            ranks = np.interp(
-                warped, warped[np.linspace(0, len(values) - 1, 9).astype(int)], np.linspace(0, 1, 9)
-            )
-            warped = _from_0_to_1((1 - tuning.RANK) * warped + tuning.RANK * ranks)
-        return warped
+    def commonest(self) -> Ints:
+        """The slots of the levels that have rows enough for a score, the commonest first."""
+        counts = self.bins.counts
+        # Among many levels, the others tell how far a rare one can be believed.
+        least = 0 if np.count_nonzero(counts) > tuning.MANY_LEVELS else self._few // 2
+        return np.argsort(-counts, kind="stable")[: np.count_nonzero(counts > least)]
 
-    def _plain(self, n_waves: int, n_levels: int, lines: list[Shape]) -> list[Shape]:
+    @cached_property
+    def batched(self) -> bool:
+        """Whether most rows share their value with a few others, as those of one day would."""
+        shared = self.bins.single & (self._counts > 2)
+        return not self.few_values and bool(self._counts @ shared > self._counts.sum() / 2)
+
+    @cached_property
+    def neighbourhoods(self) -> Ints:
+        """Per slot, a label that it shares with those whose rows say much the same."""
+        labels = np.arange(self.bins.n_slots) + tuning.FIRST_WAVES + 1
+        if not self.bins.ordered:
+            labels[self.commonest[tuning.HEAD_LEVELS :]] = 0
+        elif self._lines:
+            labels[self.body] = self.axis.warped * tuning.FIRST_WAVES
+        return labels
+
+    def _plain(self, lines: list[Shape], n_waves: int, n_levels: int) -> list[Shape]:
         bins = self.bins
         if np.count_nonzero(bins.counts) < 2:
             return []
         if not bins.ordered:
             head = self.commonest[:n_levels]
             return [Shape("levels", self._indicators(head))] if len(self.commonest) > 1 else []
-        apart = np.append(self._apart, bins.counts[bins.n_bins] > self._few)
-        bends = [self.waves(min(n_waves, self.most_waves))] if lines and self.most_waves > 0 else []
-        return lines + bends + [self.spike(slot, "apart") for slot in np.flatnonzero(apart)]
+        bends = [self.waves(min(n_waves, self.most_waves))] if self.most_waves > 0 else []
+        return lines + bends + [self.spike(slot, "apart") for slot in np.flatnonzero(self._apart)]
 
     @property
     def _apart(self) -> Bools:
-        """Far values, and a mass of rows at zero or at an end, where other values hold few."""
-        bins, share = self.bins, self.counts / len(self.bins.slots)
+        """Missing, far values, and a mass at zero or at an end where other values hold few rows."""
+        bins, share = self.bins, self._counts / len(self.bins.slots)
         mass = bins.single & (share > max(tuning.MASS, 4 / bins.n_bins))
         mass[self.body[1:-1]] &= bins.centres[self.body[1:-1]] == 0
-        return np.asarray((mass | bins.far) & ~self.strays & (not bins.given))
+        return np.append(mass | bins.far, True) & (bins.counts[: bins.n_bins + 1] > self._few)
+
+    @cached_property
+    def axis(self) -> CurveAxis:
+        values = self.body.astype(np.float64) if self.bins.given else self.bins.centres[self.body]
+        counts = self._counts[self.body]
+        rows = (
+            0 if self.few_values else min(tuning.TAIL_ROWS * counts.sum() ** 0.5, counts.sum() / 25)
+        )
+        return CurveAxis(values, counts, max(self._few, int(rows)))
 
     @cached_property
     def _lines(self) -> list[Shape]:
-        """A line on the pulled-in axis, and one that is straight in the feature's own unit."""
-        if not self.counts[self.body].any():
+        """A line on the warped axis, unless that is nearly straight, and a straight one."""
+        if not (len(self.body) and self.axis.straight.any()):
             return []
-        low, high = self._values[self._ends(self._few)]
-        straight = self._values.clip(low - (high - low) / 4, high + (high - low) / 4)
-        lines = [straight] if low < high else []
-        if lines and self.positions.any() and not self._alike(straight, self.positions, 0.98):
-            lines.insert(0, self.positions)
-        columns = (self._over_slots(_from_0_to_1(line)[None]) for line in lines)
-        shares = self.bins.counts / len(self.bins.slots)
-        # A rare 1 among zeros is expected to matter no more than a common one.
-        return [Shape("line", each / max(np.sqrt(each**2 @ shares)[0], 0.1)) for each in columns]
+        straight, warped = self.axis.straight, self.axis.warped
+        lines = [straight] if self.axis.alike(straight, warped, 0.98) else [warped, straight]
+        return list(map(self._line, lines))
 
     @cached_property
-    def _values(self) -> Floats:
-        if self.bins.given:
-            return np.arange(len(self.body), dtype=np.float64)
-        values = self.bins.centres[self.body]
-        return _from_0_to_1(values / (abs(values).max() or 1))
+    def _tails(self) -> list[Shape]:
+        """The last rows at each end have a slope of their own, so they bend nothing else."""
+        reaches = enumerate(self.axis.beyond) if self._lines else ()
+        return [
+            Shape("tail", self._over_slots(reach[None] / reach.max()), side)
+            for side, reach in reaches
+            if reach.any()
+        ]
 
-    @property
-    def _tail_rows(self) -> float:
-        rows = self.counts[self.body].sum()
-        return float(max(self._few, min(tuning.TAIL_ROWS * np.sqrt(rows), rows / 25) // 1))
-
-    @property
-    def _tail_ranks(self) -> Floats:
-        return self._ends(self._tail_rows) / max(1, len(self.body) - 1)
-
-    def _ends(self, rows: float) -> Ints:
-        """The first and last bin of the body, leaving out this many rows at each end."""
-        below = self.counts[self.body].cumsum()
-        rows = min(rows, int(below[-1] - 1) // 2)
-        return np.asarray(below.searchsorted([rows + 1, below[-1] - rows]))
-
-    def _alike(self, first: Floats, second: Floats, least_correlation: float) -> bool:
-        spreads = np.cov(first, second, fweights=self.counts[self.body], ddof=0)
-        return bool(spreads[0, 1] >= least_correlation * np.sqrt(spreads.diagonal()).prod())
+    def _line(self, positions: Floats) -> Shape:
+        columns = self._over_slots(positions[None])
+        spread = np.sqrt(columns[0] ** 2 @ self.bins.counts / len(self.bins.slots))
+        # A rare 1 among zeros is expected to matter no more than a common one.
+        return Shape("line", columns / max(spread, 0.1))
 
     def _over_slots(self, on_body: Floats) -> Floats:
-        """Centred, and so 0 for values apart. A stray goes with the nearer end of the body."""
-        counts, strays = self.counts[self.body], np.flatnonzero(self.strays)
+        """Centred, and so 0 for the values apart."""
+        counts, strays = self._counts[self.body], self.strays
         columns = np.zeros((len(on_body), self.bins.n_slots))
         columns[:, self.body] = on_body - (on_body @ counts / counts.sum())[:, None]
         columns[:, strays] = columns[:, strays.clip(self.body[0], self.body[-1])]
@@ -186,7 +166,3 @@ class Shapes:
 
     def _indicators(self, slots: Ints) -> Floats:
         return np.equal.outer(slots, np.arange(self.bins.n_slots)).astype(np.float64)
-
-
-def _from_0_to_1(rising: Floats) -> Floats:
-    return np.asarray((rising - rising[0]) / (rising[-1] - rising[0] or 1))

@@ -8,7 +8,7 @@ import numpy as np
 
 from calmport.spec.training import Chain, Decision
 from calmport_trainer.curves.smooth.fit import CurveFit
-from calmport_trainer.curves.smooth.growth import refine
+from calmport_trainer.curves.smooth.growth import add_details, finish_details, refine
 from calmport_trainer.data.partitions import Partition, with_default_sides
 from calmport_trainer.regions import limits as reasons
 from calmport_trainer.regions.histogram import tuning
@@ -29,7 +29,8 @@ class HistogramSearch:
     max_rows: int | None = None
 
     def select(self, fit: CurveFit, limits: Limits, target: str, rounds: int) -> Selection:
-        """From a fit with no regions, which ends as the fit of those that are found."""
+        """From a plain fit with no regions, which ends as the fit of those that are found."""
+        finish_details(fit, rounds)
         scanner = Scanner(fit, self.max_thresholds, self.min_samples_leaf)
         growth = _Growth(CandidatePool(fit, scanner, limits))
         growth.grow()
@@ -119,6 +120,9 @@ class _Growth:
             fit.terms[feature] = term.holding([*term.components, *added])
         fit.settle(tuning.UPDATES)
         self._move(features)
+        strong = {x.site.feature for x in splits if x.worth > tuning.STRONG * fit.unexplained}
+        curves = {scope for feature in strong for scope in fit.terms[feature].scopes}
+        add_details(fit, curves, tuning.DETAIL_ROUNDS)
         worths = np.maximum([split.worth for split in splits], 1e-9)
         for split, share in zip(splits, worths / worths.sum(), strict=True):
             self.gains[split.site.feature] += (self._r2 - before) * share

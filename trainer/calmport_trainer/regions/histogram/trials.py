@@ -33,7 +33,7 @@ class Trial:
         # Where a curve jumps, its regions may jump by different amounts.
         details = [x.shape for x in term.within(term.scopes[0]) if x.shape.kind == "jump"]
         shapes = [*term.shapes.coarse, *details]
-        components = [scope.component(shape, fit.first_variance) for shape in shapes]
+        components = [scope.component(shape, fit.priors.first_variance) for shape in shapes]
         return cls(site, condition, scope, components, cost)
 
 
@@ -43,7 +43,7 @@ class Contest:
     def __init__(self, fit: CurveFit, trials: Sequence[Trial]) -> None:
         self._noise, residuals, root = fit.noise, fit.residuals, fit.posterior.root
         tried = [each for trial in trials for each in trial.components]
-        gram, known = fit.information.gram([*fit.components, *tried]), len(root)
+        gram, known = fit.information.gram([*fit.design.components, *tried]), len(root)
         absorbed = root @ gram[:known, known:]
         self._information = gram[known:, known:] - absorbed.T @ absorbed
         self._gradient = np.zeros(len(self._information))
@@ -68,9 +68,13 @@ class Contest:
         """Set the trial's evidence, and its components' variance."""
         block, (exact, expected) = self._blocks[trial], self._spreads[trial]
         informations, turn = np.linalg.eigh(self._information[block, block])
+        wholes = (turn * (exact @ turn)).sum(axis=0).clip(1e-9)
         # Each direction is as noisy as the rows that it rests on.
-        noises = (turn * (expected @ turn)).sum(0) / ((turn * (exact @ turn)).sum(0).clip(0) + 1e-9)
-        sums, informations = self._gradient[block] @ turn, informations.clip(1e-9)
+        noises = (turn * (expected @ turn)).sum(axis=0) / wholes
+        sums, informations = (
+            self._gradient[block] @ turn,
+            informations.clip(0) + tuning.LEAST_FREE * wholes,
+        )
         evidence, _ = best_evidence(sums / np.sqrt(noises.clip(self._noise)), informations)
         worth, ratio = best_evidence(sums / np.sqrt(self._noise), informations)
         trial.evidence = evidence - trial.cost
@@ -80,9 +84,8 @@ class Contest:
 
     def take(self, trial: Trial) -> None:
         block = self._blocks[trial]
-        precision = self._information[block, block].copy()
-        floor = 1e-4 * self._spreads[trial][0].trace()
-        precision.flat[:: len(precision) + 1] += self._noise / trial.components[0].variance + floor
+        precision = self._information[block, block] + tuning.LEAST_FREE * self._spreads[trial][0]
+        precision.flat[:: len(precision) + 1] += self._noise / trial.components[0].variance
         root = inverse_root(precision)
         absorbed = root @ self._information[block]
         self._gradient -= (root @ self._gradient[block]) @ absorbed

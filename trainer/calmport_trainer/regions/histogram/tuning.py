@@ -16,6 +16,7 @@ WITHIN_PAIR = 2.0  # for another split of a pair that is known to interact: few 
 DOUBLE_MARGIN = 10.0  # pays for the three thresholds that a double split chooses
 MOST_REAL = 0.15  # a larger share of promising sites is more likely due to a few wild rows
 MOVE_GAIN = 2.0  # in noise variances; a threshold or a level does not move for less
+LEAST_FREE = 0.03  # of a contrast's information, however much other curves could absorb
 
 # Order
 MOST_WORTH = 3.0  # times a split's evidence; any gain beyond that rests on a handful of rows
@@ -31,4 +32,8 @@ ROUNDS_PER_FULL_SCAN = 3  # a few splits change the evidence elsewhere little
 RESCANNED = 40  # so between full scans, only the sites that looked best are looked at again
 TRIED = 20  # candidates per round that get a trial
 UPDATES = 2  # of the variances after a split, which come from its trial nearly right
+# Details of a split this strong, as a share of what is unexplained, are fitted at once, or later
+# splits would be spent on mending them.
+STRONG = 0.01
+DETAIL_ROUNDS = 2
 REJECTIONS_LISTED = 10  # in the selection log; each costs a scan
