@@ -91,15 +91,15 @@ class Regression(Output):
         }
 
     def last_lines(self, outcome: Outcome, training: Training, decimals: int) -> Captioned:
-        def text(value: float) -> str:
-            return fixed(shown(value, self.target_display(training)), decimals)
-
-        lines = [(f"predicted {visible(training.target)}", text(float(outcome.prediction)))]
+        display = self.target_display(training)
+        prediction = fixed(shown(float(outcome.prediction), display), decimals)
+        lines = [(f"predicted {visible(training.target)}", prediction)]
         if outcome.interval is not None and outcome.alpha is not None:
-            lower, upper = outcome.interval
+            lower, upper = (shown(bound, display) for bound in outcome.interval)
+            places = 0 if lower.is_integer() and upper.is_integer() else decimals
             why = " (too few training rows for this level)" if isinf(upper) else ""
             caption = f"{confidence(outcome.alpha)} interval"
-            lines.append((caption, f"{text(lower)} to {text(upper)}{why}"))
+            lines.append((caption, f"{fixed(lower, places)} to {fixed(upper, places)}{why}"))
         return lines
 
     def describe_uncertainty(self, calibration: Calibration) -> str:

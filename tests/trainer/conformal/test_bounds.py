@@ -82,6 +82,8 @@ def test_rare_counts_get_whole_bounds_that_are_nested_and_never_empty():
     assert not (np.array([lower, upper]) % 1).any()
     assert (lower[:, 1].max(), upper[:, 1].max()) == (0, 1)
     assert (lower <= upper).all()
+    assert str(cp.to_model().ledger(X.iloc[0].to_dict(), 0.01)).endswith(" 0 to 1")
+    assert cp.typical_width_ == np.median(np.diff(cp.predict_interval(X)))
     assert (np.diff(lower) >= 0).all()
     assert (np.diff(upper) <= 0).all()
 

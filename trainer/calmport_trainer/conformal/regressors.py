@@ -90,8 +90,9 @@ class CVPlusRegressor(RegressorMixin, CVPlus):  # type: ignore[misc]
             float(np.sort(values)[-k]) if k else np.inf
             for values in (self.scores_[rows], np.concatenate(lists))
         )
-        typical_scale = float(np.median(np.concatenate([fit.scales for fit in fits])))
-        self.typical_width_ = 2 * scaled * typical_scale
+        reach = np.outer(np.concatenate([fit.scales for fit in fits]), [-scaled, scaled])
+        implied = within(self._support, predictions[rows, None] + reach)
+        self.typical_width_ = float(np.median(np.diff(implied)))
         return [(each,) for each in lists]
 
     def _default_estimator(self) -> CALMRegressor:

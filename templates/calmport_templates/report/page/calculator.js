@@ -50,7 +50,8 @@ function showAmount({ prediction, interval }) {
   const decimals = page.factors ? decimalsFor(inUnits(prediction)) : page.decimals;
   write(byId("prediction"), fixed(inUnits(prediction), decimals), prediction);
   if (!interval) return;
-  const bounds = () => interval.map((bound) => fixed(inUnits(bound), decimals)).join(" to ");
+  const places = interval.map(inUnits).every(Number.isInteger) ? 0 : decimals;
+  const bounds = () => interval.map((bound) => fixed(inUnits(bound), places)).join(" to ");
   write(byId("range"), interval.includes(null) ? "unbounded" : bounds(), interval);
 }
 
