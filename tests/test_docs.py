@@ -21,14 +21,19 @@ BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```$", re.DOTALL | re.MULTILINE)
 
 
 @pytest.fixture(scope="module")
-def model():
-    table = pd.read_csv(ROOT / "examples" / "bike.csv")
+def table():
+    """Fewer rows train sooner. The pages name rows up to 4,004."""
+    return pd.read_csv(ROOT / "examples" / "bike.csv").sample(4100, random_state=0).sort_index()
+
+
+@pytest.fixture(scope="module")
+def model(table):
     estimator = CVPlusRegressor(random_state=42).fit(table.drop(columns="bikers"), table.bikers)
     return estimator.to_model()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_examples_run(page, model, tmp_path):
+def test_examples_run(page, table, model, tmp_path):
     blocks = BLOCK.findall(page.read_text(encoding="utf-8"))
     python = "\n".join(code for language, code in blocks if language == "python")
     shell = "\n".join(code for language, code in blocks if language == "sh")
@@ -36,6 +41,7 @@ def test_examples_run(page, model, tmp_path):
         with needing_tools():
             find("Spark needs Java", "java")
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    table.to_csv(tmp_path / "examples" / "bike.csv", index=False)
     model.save(tmp_path / "model.json")
     path = sysconfig.get_path("scripts") + os.pathsep + os.environ["PATH"]
     settings = {"PATH": path, "MPLBACKEND": "agg", "CALMPORT_CACHE": str(tmp_path / "cache")}

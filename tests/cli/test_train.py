@@ -73,7 +73,7 @@ def test_score_remembers_the_codes_for_missing_values(code):
     gappy = frame.mask(np.random.default_rng(0).random(frame.shape) < [0.1, 0, 0.1, 0])
     model, _ = train(gappy.astype(object).fillna(code), BARE, f"--missing={code}")
     scored = succeed("score", "new.json", "t.csv", "-o", "scored.csv")
-    predictions = pd.read_csv("scored.csv", float_precision="round_trip").prediction
+    predictions = pd.read_csv("scored.csv").prediction
     assert (predictions == model.predict(gappy)).all()
     assert scored.stderr == ""
 

@@ -51,7 +51,7 @@ def test_the_ledger_runs_from_the_baseline_to_the_interval():
     assert lines["baseline"] == ["100.00"]
     assert lines["hour"] == ["8", "-20.00", "day in {rest, feast}"]
     assert lines["predicted sales"] == ["77.00"]
-    assert lines["90% interval"] == ["59.00 to 95.00"]
+    assert lines["90% interval"] == ["59 to 95"]
     assert lines_of(text.prediction_text(shop(), ROW, None, 1))["2 other features"] == ["-3.00"]
 
 

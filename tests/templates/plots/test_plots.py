@@ -139,7 +139,7 @@ def test_the_waterfall_steps_from_the_baseline_to_the_prediction_and_its_interva
     assert [(bar.get_x(), bar.get_width()) for bar in axes.patches] == [(100, -20), (80, -3)]
     assert [59, 95] in [list(line.get_xdata()) for line in axes.lines]
     expected = {"hour = 8", "if day in {rest, feast}", "2 other features", "Predicted sales: 77.00"}
-    assert expected | {"90% interval: 59.00 to 95.00"} <= set(words_in(figure))
+    assert expected | {"90% interval: 59 to 95"} <= set(words_in(figure))
 
 
 def test_a_classifiers_waterfall_gives_probability_class_and_set():

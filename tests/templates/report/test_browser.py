@@ -104,7 +104,7 @@ def test_the_marks_follow_the_inputs_in_display_units(open_report):
     page.select_option("#input-1", label="rest")
     page.fill("#input-2", "25")
     assert page.inner_text("#prediction") == "775.0"
-    assert page.inner_text("#range") == "595.0 to 955.0"
+    assert page.inner_text("#range") == "595 to 955"
     assert page.inner_text("#feature-0 .now") == "−200.0"
     assert "rest or feast" in page.inner_text("#feature-0 .legend .active")
     on_its_curve = """() => {

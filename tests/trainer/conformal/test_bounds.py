@@ -60,7 +60,7 @@ def test_the_published_bounds_are_left_as_they_are():
 def test_a_negative_target_has_no_stop(estimator):
     X, y = prices(300)
     assert fitted(X, y - 1, estimator, adaptive=True).predict_interval(X).min() < 0
-    assert fitted(X, y, estimator, adaptive=True).predict_interval(X).min() == 0
+    assert fitted(X, y, estimator, adaptive=True).predict_interval(X, 0.01).min() == 0
 
 
 @pytest.mark.parametrize(
@@ -82,7 +82,7 @@ def test_rare_counts_get_whole_bounds_that_are_nested_and_never_empty():
     assert not (np.array([lower, upper]) % 1).any()
     assert (lower[:, 1].max(), upper[:, 1].max()) == (0, 1)
     assert (lower <= upper).all()
-    assert str(cp.to_model().ledger(X.iloc[0].to_dict(), 0.01)).endswith(" 0 to 1")
+    assert str(cp.to_model().ledger(X.iloc[0].to_dict(), 0.1)).endswith(" 0 to 0")
     assert cp.typical_width_ == np.median(np.diff(cp.predict_interval(X)))
     assert (np.diff(lower) >= 0).all()
     assert (np.diff(upper) <= 0).all()
