@@ -8,6 +8,8 @@ from sklearn.ensemble import RandomForestRegressor
 
 from calmport import InputError
 from calmport_trainer import CALMClassifier, CALMRegressor, CVPlusRegressor
+from calmport_trainer.curves.smooth.fitter import SmoothFitter
+from calmport_trainer.data.binning import bin_batch
 from tests.trainer.tables import QUICK, noise, pairs, rmse, switching, uniform
 
 
@@ -115,3 +117,15 @@ def test_two_events_are_enough_for_every_fold():
         assert CVPlusRegressor(calm, random_state=seed).fit(X, y).predict(X).sum() == pytest.approx(
             2
         )
+
+
+def test_a_change_that_throws_scores_far_off_is_recovered_from():
+    X = uniform(2000, 2)
+    y = np.random.default_rng(1).poisson(np.exp(1 + np.sin(3 * X.x1) + X.x2))
+    sample = CALMRegressor(objective="poisson").read_sample(X, y)
+    fit = SmoothFitter().start(sample, bin_batch(sample.batch, 1024))
+    before = fit.deviance
+    fit.design.components[0].weights += 40
+    fit.settle()
+    fit.rescore()
+    assert fit.deviance == pytest.approx(before, rel=0.002)

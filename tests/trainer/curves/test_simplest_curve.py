@@ -84,6 +84,23 @@ def test_fine_detail_can_be_asked_for_by_feature():
     assert turns(steps(calm, 1)[1]) <= 2
 
 
+def test_batches_lend_no_evidence_to_a_feature_that_they_hold_still():
+    found = []
+    for seed in range(4):
+        x, y = batches(seed)
+        pressure = noise(300, seed=seed + 9).repeat(20) + noise(6000, 0.1, seed + 20)
+        calm = CALMRegressor().fit({"x": x, "pressure": pressure}, y)
+        found.append(calm.n_conditional_interactions_ or calm.importances()[1] > 0.12)
+    assert sum(found) <= 1
+
+
+def test_values_that_thousands_of_rows_share_get_scores_of_their_own():
+    codes = np.random.default_rng(0).integers(50, size=40_000)
+    truth = codes / 25 + (codes % 7 == 3)
+    calm = CALMRegressor().fit({"step": codes}, truth + noise(40_000, seed=5))
+    assert rmse(calm.predict({"step": codes}), truth) < 0.05
+
+
 def test_detail_that_neighbours_share_is_kept():
     x = uniform(20_000, 1).x1
     truth = np.interp(x, np.linspace(-1, 1, 40), noise(40, seed=3))
@@ -127,9 +144,10 @@ def test_near_twins_get_no_huge_opposite_waves():
     rng = np.random.default_rng(0)
     length = rng.uniform(-1, 1, 20_000)
     X = pd.DataFrame({"length": length, "width": length + rng.normal(0, 0.004, 20_000)})
-    # The waves explain a fiftieth of the noise, and together all but vanish.
-    y = length + 5 * (np.sin(3 * X.length) - np.sin(3 * X.width)) + noise(20_000, 0.3)
-    assert CALMRegressor().fit(X, y).importances().max() < 1
+    y = length + 20 * (np.sin(3 * X.length) - np.sin(3 * X.width)) + noise(20_000, 0.3)
+    calm = CALMRegressor().fit(X, y)
+    assert calm.importances().max() < 3
+    assert min(turns(steps(calm, feature)[1]) for feature in (0, 1)) == 0
 
 
 def test_a_difference_of_near_twins_is_still_learned():
@@ -139,6 +157,7 @@ def test_a_difference_of_near_twins_is_still_learned():
     assert rmse(CALMRegressor().fit(X, y + noise(3000, 5)).predict(X), y) < 0.2 * y.std()
 
 
+@pytest.mark.filterwarnings("ignore::calmport.UnfamiliarValueWarning")
 def test_uneven_weights_cost_no_more_than_their_effective_rows():
     errors = []
     for seed in range(6):

@@ -53,7 +53,7 @@ class Design:
 
         It is found by conjugate gradients on all rows, which the posterior preconditions.
         """
-        remainder = gradient - posterior.pushback(self.weights)
+        remainder = gradient - posterior.penalties * self.weights
         change, score_change = np.zeros(self.size), np.zeros(self._n_rows)
         direction = posterior.solve(remainder)
         promise = remainder @ direction
@@ -61,7 +61,8 @@ class Design:
             if not promise > tuning.TOLERANCE * residuals.noise:
                 break
             rows = self.to_rows(direction)
-            response = self.to_weights(rows * residuals.curvatures) + posterior.pushback(direction)
+            response = self.to_weights(rows * residuals.curvatures)
+            response += posterior.penalties * direction
             length = promise / (direction @ response)
             change += length * direction
             score_change += length * rows

@@ -11,6 +11,7 @@ from calmport.arrays import Bools, Floats
 from calmport_trainer.curves.smooth import tuning
 from calmport_trainer.curves.smooth.fit import CurveFit
 from calmport_trainer.curves.smooth.posterior import best_evidence, inverse_root
+from calmport_trainer.curves.smooth.priors import worth
 from calmport_trainer.curves.smooth.terms import Component, Scope, TermDesign
 
 Proposal = tuple[float, Component]  # how far its evidence is above its bar, and the component
@@ -20,7 +21,8 @@ def with_details(fit: CurveFit, term: TermDesign, scopes: Sequence[Scope]) -> Te
     """Each of these curves gets the waves that it can use, and at most one new detail."""
     if term.shapes.body.size < 3 or not term.shapes.plain:
         return term
-    moments = term.totals(fit.residuals.values), *fit.residuals.spreads(term)
+    masses, spreads = fit.residuals.spreads(term)
+    moments = term.totals(fit.residuals.values), masses, spreads
     counts = term.totals()
     components: list[Component] = []
     for scope in term.scopes:
@@ -73,13 +75,13 @@ class _Curve:
             more = components
         # A detail has to show beyond what more waves would explain.
         proposals = list(self._spike(rest, more))
-        if self.shapes.detail != "smooth":
+        if self.shapes.detail != "smooth" and self.shapes.twin is None:
             proposals += [*self._jump(rest, more), *self._rough(rest, more)]
         margin, best = max(proposals, key=lambda each: each[0], default=(0.0, None))
         return [*components, best] if best and margin > 0 else more
 
     def _worth(self, kind: str) -> float:
-        return 2 * tuning.DETAIL_SHARES[kind] * self.total
+        return 2 * worth(kind, self.total)
 
     def _with_more_waves(self, component: Component, rest: _Rest) -> Component:
         count, most = len(component.weights), self.shapes.most_waves
@@ -185,24 +187,27 @@ class _Curve:
             yield margin, self.scope.component(self.shapes.spike(slot), (sums / free)[slot] ** 2)
 
     def _rough(self, rest: _Rest, components: Sequence[Component]) -> Iterator[Proposal]:
-        if self.shapes.most_waves < 1 or any(each.shape.kind == "rough" for each in components):
+        shapes, asked = self.shapes, self.shapes.detail == "fine"
+        if shapes.most_waves < 1:
             return
-        shape, asked = self.shapes.rough, self.shapes.detail == "fine"
-        scores, informations, inflation = self._tested(shape.columns, rest)
-        hint, ratio = best_evidence(scores, informations)
-        if hint < (0 if asked else tuning.ROUGH_HINT):
-            return
-        component = replace(self.scope.component(shape, ratio * self.noise), pinned=asked)
-        fuller = self._rest([*components, component])
-        evidence = max(hint, (fuller.evidence - rest.evidence) / inflation)
-        bar = tuning.BATCHED_BAR if self.shapes.batched else tuning.ROUGH_BAR
-        margin = evidence - (0 if asked else max(bar, self._worth("rough")))
-        if (
-            asked
-            or self.shapes.few_values
-            or self._error_between(fuller) < self._error_between(rest)
-        ):
-            yield margin, component
+        bar = max(tuning.BATCHED_BAR if shapes.batched else tuning.ROUGH_BAR, self._worth("rough"))
+        for shape in [shapes.rough, shapes.values] if shapes.few_values else [shapes.rough]:
+            if not len(shape.columns) or any(each.shape is shape for each in components):
+                continue
+            scores, informations, inflation = self._tested(shape.columns, rest)
+            hint, ratio = best_evidence(scores, informations)
+            if hint < (0 if asked else tuning.ROUGH_HINT):
+                continue
+            component = replace(self.scope.component(shape, ratio * self.noise), pinned=asked)
+            fuller = self._rest([*components, component])
+            evidence = max(hint, (fuller.evidence - rest.evidence) / inflation)
+            if asked:
+                yield evidence, component
+            elif (
+                shapes.few_values
+                or self._error_between(rest) - self._error_between(fuller) > bar * shapes.batched
+            ):
+                yield evidence - bar, component
 
     def _error_between(self, rest: _Rest) -> float:
         """The squared error of predicting each short run of values from the other runs."""

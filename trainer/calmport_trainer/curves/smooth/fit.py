@@ -13,6 +13,7 @@ from calmport_trainer.curves.smooth.posterior import Posterior
 from calmport_trainer.curves.smooth.priors import Priors
 from calmport_trainer.curves.smooth.rare_levels import RareLevels
 from calmport_trainer.curves.smooth.residuals import Residuals
+from calmport_trainer.curves.smooth.shapes import Shapes
 from calmport_trainer.curves.smooth.terms import TermDesign
 from calmport_trainer.data.sample import Sample
 
@@ -28,6 +29,7 @@ class CurveFit:
         self.sample, self.terms = _without_strays(sample, terms), list(terms)
         sample = self.sample
         self.frozen: dict[int, Floats] = {}  # tables that stand in for their terms' components
+        self.design_effects: dict[Shapes, float] = {}  # where they are above 1
         self.rare = {
             index: RareLevels(term.shapes)
             for index, term in enumerate(terms)
@@ -131,8 +133,7 @@ class CurveFit:
             gram = self.information.gram(design.components)
             # Where the rows that were drawn miss most of a column, the rest is put back.
             gram.flat[:: len(gram) + 1] += np.maximum(diagonal - 2 * gram.diagonal(), 0)
-            coupling = self.priors.coupling(design, gram, noise)
-            return Posterior(design.components, gram, coupling, gradient, noise, inflations)
+            return Posterior(design.components, gram, gradient, noise, inflations)
 
         drifted = self._linked and not self.information.still_fits(self.residuals.curvatures)
         if self.information.is_exact:
@@ -153,7 +154,9 @@ class CurveFit:
     def _move_to(self, scores: Floats) -> None:
         free_share = max(tuning.LEAST_FREE_SHARE, 1 - self._freedom / len(self.sample))
         self.scores = scores
-        self.residuals = Residuals(self.sample, scores, self._unit, free_share, self._least_noise)
+        self.residuals = Residuals(
+            self.sample, scores, self._unit, free_share, self._least_noise, self.design_effects
+        )
 
     def _draw_information(self, posterior: Posterior | None = None) -> None:
         """A posterior from the last draw is widest where that missed rows, and so finds them."""

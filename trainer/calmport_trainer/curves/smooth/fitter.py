@@ -10,6 +10,7 @@ from calmport_trainer.curves.smooth.growth import finish_details, plain_fit
 from calmport_trainer.curves.smooth.monotone import constrain
 from calmport_trainer.curves.smooth.shapes import Detail, Shapes
 from calmport_trainer.curves.smooth.tails import limit_tails
+from calmport_trainer.curves.smooth.twins import leading_twins
 from calmport_trainer.curves.task import Curves, CurveTask
 from calmport_trainer.data.binning import BinnedFeature
 from calmport_trainer.data.partitions import Partition
@@ -29,7 +30,10 @@ class SmoothFitter:
         self, sample: Sample, bins: Sequence[BinnedFeature], partitions: Sequence[Partition] = ()
     ) -> CurveFit:
         """Plain curves that a search can go on with. By default they have no regions."""
-        shapes = [Shapes(each, self.detail.get(index, "auto")) for index, each in enumerate(bins)]
+        twins, shapes = leading_twins(sample, bins), []
+        for index, each in enumerate(bins):
+            detail = self.detail.get(index, "auto")
+            shapes.append(Shapes(each, detail, twins.get(index) if detail == "auto" else None))
         return plain_fit(sample, shapes, partitions or [Partition()] * len(bins))
 
     def fit_curves(self, task: CurveTask) -> Curves:

@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from calmport_trainer.curves.smooth import tuning
+from calmport_trainer.curves.smooth.batches import allow_for_batches
 from calmport_trainer.curves.smooth.details import with_details
 from calmport_trainer.curves.smooth.fit import CurveFit
 from calmport_trainer.curves.smooth.shapes import Shape, Shapes
@@ -23,6 +24,7 @@ def plain_fit(
     _offer(fit, bends=False)
     fit.settle(updates=2)
     refine(fit, rounds=0)
+    allow_for_batches(fit)
     return fit
 
 

@@ -40,7 +40,6 @@ class Posterior:
         self,
         components: Sequence[Component],
         gram: Floats,
-        coupling: Floats,
         gradient: Floats,
         noise: float,
         inflations: Floats,
@@ -48,13 +47,9 @@ class Posterior:
         self.components, self.noise, self.inflations = components, noise, inflations
         self.sizes = np.array([len(each.weights) for each in components], dtype=np.intp)
         self.starts = 1 + np.cumsum(self.sizes) - self.sizes
-        self._gram, self._coupling = gram + coupling, coupling
+        self._gram = gram
         self._pull = gradient + gram @ np.concatenate([[0], *(x.weights for x in components)])
         self._factorise(np.array([each.variance for each in components]))
-
-    def pushback(self, weights: Floats) -> Floats:
-        """The gradient of the penalty."""
-        return np.asarray(self.penalties * weights + self._coupling @ weights)
 
     def solve(self, vector: Floats) -> Floats:
         return np.asarray(self.root.T @ (self.root @ vector))

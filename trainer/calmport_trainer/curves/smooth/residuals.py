@@ -1,6 +1,6 @@
 """What a fit leaves unexplained, and how much of that is noise."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -18,7 +18,13 @@ class Residuals:
     """Per row, in a unit in which the average curvature starts at 1."""
 
     def __init__(
-        self, sample: Sample, scores: Floats, unit: float, free_share: float, least_noise: float
+        self,
+        sample: Sample,
+        scores: Floats,
+        unit: float,
+        free_share: float,
+        least_noise: float,
+        design_effects: Mapping[Shapes, float],
     ) -> None:
         values, curvatures = sample.derivatives(scores)
         self.values, self.curvatures = values / unit, curvatures / unit
@@ -27,6 +33,7 @@ class Residuals:
             # A teacher's scores are smooth, and its quirks would pass for signal.
             errors = replace(sample, y=sample.labels).derivatives(scores)[0] / unit
             errors -= self.curvatures * (errors.sum() / self.curvatures.sum())
+        self._design_effects = design_effects
         self._nuggets: dict[Shapes, tuple[float, float]] = {}
         self.squares = errors**2 / free_share
         self.noise = max(self._noise(sample, unit), least_noise)  # per unit of curvature
@@ -65,7 +72,10 @@ class Residuals:
         return scope.signs @ totals(self.values), masses, variances
 
     def _spreads(self, shapes: Shapes, totals: Callable[[Floats], Floats]) -> tuple[Floats, Floats]:
-        masses, squares = totals(self.curvatures), totals(self.squares)
+        masses, squares = (
+            totals(self.curvatures),
+            totals(self.squares) * self._design_effects.get(shapes, 1),
+        )
         if shapes.few_values or shapes.detail == "fine":
             return masses, squares
         if shapes not in self._nuggets:

@@ -16,7 +16,7 @@ from calmport_trainer.curves.smooth.axis import CurveAxis
 from calmport_trainer.data.binning import BinnedFeature
 
 Detail = Literal["auto", "smooth", "fine"]
-Kind = Literal["line", "waves", "levels", "apart", "tail", "jump", "spike", "rough"]
+Kind = Literal["line", "waves", "levels", "apart", "tail", "jump", "spike", "rough", "values"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,14 +29,15 @@ class Shape:
 class Shapes:
     """The shapes of one feature. Its body is the bins that a smooth curve runs through."""
 
-    def __init__(self, bins: BinnedFeature, detail: Detail = "auto") -> None:
-        self.bins, self.detail = bins, detail
+    def __init__(
+        self, bins: BinnedFeature, detail: Detail = "auto", twin: int | None = None
+    ) -> None:
+        self.bins, self.detail, self.twin = bins, detail, twin  # with a twin, it does not bend
         self._counts = bins.counts[: bins.n_bins]
         self._few = min(tuning.FEW_ROWS, len(bins.slots) // 25)
         # Far values with too few rows for a score. Each takes that of the body's nearer end.
         self.strays = np.flatnonzero(bins.far & (self._counts <= self._few))
         self.body = np.flatnonzero(~bins.far & (bins.ordered and self._counts[~bins.far].any()))
-        self.few_values = len(self.body) <= tuning.FEW_VALUES
         self._waves: dict[int, Shape] = {}
 
     @cached_property
@@ -51,7 +52,7 @@ class Shapes:
 
     @cached_property
     def most_waves(self) -> int:
-        positions = len(np.unique(self.axis.warped)) if self._lines else 0
+        positions = len(np.unique(self.axis.warped)) if self._lines and self.twin is None else 0
         return min(tuning.MOST_WAVES, positions - 2)
 
     def waves(self, count: int) -> Shape:
@@ -72,6 +73,12 @@ class Shapes:
         angles = (np.pi * orders * (self.axis.warped + self.axis.ranks) / 2).astype(np.float32)
         return Shape("rough", self._over_slots(np.cos(angles) * 2 / np.hypot(orders, 3)))
 
+    @cached_property
+    def values(self) -> Shape:
+        """A score for each common value, with no regard to its neighbours."""
+        slots = self.commonest[np.isin(self.commonest, self.body)]
+        return Shape("values", self._indicators(slots[: tuning.HEAD_LEVELS]))
+
     def jump(self, chances: Floats) -> Shape:
         """A step up, averaged over the chances that it comes just before each bin of the body."""
         place = int(self.body[chances.argmax()])
@@ -89,10 +96,21 @@ class Shapes:
         return np.argsort(-counts, kind="stable")[: np.count_nonzero(counts > least)]
 
     @cached_property
+    def few_values(self) -> bool:
+        """Whether each value is a thing in itself, as an hour is, and not the mark of a batch."""
+        counts = np.sort(self._counts[self.body] * self.bins.single[self.body])[
+            -tuning.HEAD_LEVELS :
+        ]
+        # The commonest is left out, or a mass at zero would speak for all.
+        others = (self._counts.sum() - counts[-1:].sum()) or 1
+        held = counts[:-1][counts[:-1] >= tuning.COMMON_ROWS].sum() / others
+        return len(self.body) <= tuning.FEW_VALUES or bool(held > tuning.COMMON_SHARE)
+
+    @cached_property
     def batched(self) -> bool:
-        """Whether most rows share their value with a few others, as those of one day would."""
-        shared = self.bins.single & (self._counts > 2)
-        return not self.few_values and bool(self._counts @ shared > self._counts.sum() / 2)
+        """Whether each value has a bin and several rows, as those that mark a day would."""
+        counts, single = self._counts[self.body], self.bins.single[self.body]
+        return not self.few_values and bool(single.all() and counts.mean() > 2)
 
     @cached_property
     def neighbourhoods(self) -> Ints:

@@ -18,11 +18,14 @@ STEEPEST_TAIL = 1.5  # times that slope
 
 # Shapes
 FEW_VALUES = 30  # up to here each value is a thing in itself, as an hour is, and not a batch
+# So is each of more values, if nearly all rows have one that this many rows share.
+COMMON_ROWS, COMMON_SHARE = 500, 0.95
 DECAY = 2.0  # a wave's size falls with this power of its speed, as under a cubic spline
 FIRST_WAVES = 10  # more are added while they have evidence
 CONTRAST_WAVES = 5  # two regions' curves differ in few ways
 MOST_WAVES = 32  # anything quicker is fine detail
 ROUGH_WAVES = 60  # as many as a plot can show
+TWIN_CORRELATION = 0.99  # of ranks; above it, the rows can hardly tell two features' bends apart
 MANY_LEVELS = 10  # enough to tell how far levels differ
 HEAD_LEVELS = 64  # solved for with the other curves; rarer levels follow on their own
 CONTRAST_LEVELS = 24  # rarer levels have too few rows to differ between regions
@@ -35,10 +38,10 @@ POOLING = 3.0  # degrees of freedom that a crowded table's components borrow fro
 LARGE_VARIANCE = 10.0  # under a link; or separable classes would run away
 LARGE_CONTRAST = 3.0  # the same, for the difference between two regions
 ROOMY = 500  # rows per feature; with fewer, those two shrink in proportion
-CANCELLING = 0.01  # of their size: the charge on bends that cancel those of another feature
 UNDETECTED = 3.0  # an effect this many times its own sampling variance is easily missed
 LEAST_FREE_SHARE = 0.2  # keeps the estimate of noise finite when the curves could fit every row
 NUGGET_DOUBT = 2.0  # standard errors, so that independent rows are not taken for batches
+LEAST_BATCH_EFFECT = 0.5  # of the noise; batches that add less are ignored for other features
 
 # The evidence that a component needs to stay
 BAR = 2.0  # a feature with no effect is then exactly zero nine times in ten
@@ -48,7 +51,8 @@ CONTRAST_BAR = 0.0  # its split has passed a test already
 DETAIL_BAR = 4.0  # a detail was chosen among many
 # It costs turns, so it has to matter as well as be real: these are shares of all that is left
 # unexplained. To be tried at all, it needs twice as much.
-DETAIL_SHARES = {"jump": 0.00025, "spike": 0.0005, "rough": 0.001}
+DETAIL_SHARES = {"jump": 0.00025, "spike": 0.0005, "rough": 0.001, "values": 0.001}
+AMPLE_ROWS = 25_000  # the most that they are shares of: on a large book, small effects count
 
 # The evidence that a detail needs to be tried
 MORE_WAVES = 2.0  # they are cheap, and are shrunk with the waves before them

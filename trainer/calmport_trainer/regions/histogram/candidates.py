@@ -21,6 +21,9 @@ class CandidatePool:
         # The features that may still be split.
         self.open = [index for index in limits.partitioned if fit.terms[index].shapes.coarse]
         self.candidates: dict[Site, Candidate] = {}
+        # Rules on a twin would bend a curve by the back door.
+        twins = enumerate(term.shapes.twin for term in fit.terms)
+        self._families = [index if twin is None else twin for index, twin in twins]
         self._partners: dict[int, Sequence[int]] = dict.fromkeys(self.open, limits.conditioning)
 
     @property
@@ -80,7 +83,7 @@ class CandidatePool:
                 Site(feature, leaf, other)
                 for leaf in leaves
                 for other in others
-                if other != feature
+                if self._families[other] != self._families[feature]
             ]
         return sites
 

@@ -16,7 +16,7 @@ WITHIN_PAIR = 2.0  # for another split of a pair that is known to interact: few 
 DOUBLE_MARGIN = 10.0  # pays for the three thresholds that a double split chooses
 MOST_REAL = 0.15  # a larger share of promising sites is more likely due to a few wild rows
 MOVE_GAIN = 2.0  # in noise variances; a threshold or a level does not move for less
-LEAST_FREE = 0.03  # of a contrast's information, however much other curves could absorb
+LEAST_FREE = 0.01  # of a contrast's information, however much other curves could absorb
 
 # Order
 MOST_WORTH = 3.0  # times a split's evidence; any gain beyond that rests on a handful of rows
