@@ -67,7 +67,7 @@ def test_the_file_has_errors_for_the_full_model_alone():
 def test_the_solution_and_the_evidence_equal_a_gaussian_process():
     X = uniform(200, 1)
     sample = CALMRegressor().read_sample(X, np.sin(3 * X.x1) + noise(200, 0.5))
-    fit = SmoothFitter().start(sample, bin_batch(sample.batch, 1024))
+    (fit,) = SmoothFitter().start(sample, bin_batch(sample.batch, 1024)).fits
     fit.settle(updates=0)
     posterior, components = fit.posterior, fit.design.components
     columns = [each.columns[:, fit.terms[0].cells] for each in components]

@@ -123,7 +123,7 @@ def test_a_change_that_throws_scores_far_off_is_recovered_from():
     X = uniform(2000, 2)
     y = np.random.default_rng(1).poisson(np.exp(1 + np.sin(3 * X.x1) + X.x2))
     sample = CALMRegressor(objective="poisson").read_sample(X, y)
-    fit = SmoothFitter().start(sample, bin_batch(sample.batch, 1024))
+    (fit,) = SmoothFitter().start(sample, bin_batch(sample.batch, 1024)).fits
     before = fit.deviance
     fit.design.components[0].weights += 40
     fit.settle()

@@ -21,7 +21,7 @@ def test_inspection_trains_nothing(estimator, monkeypatch):
     calm = getattr(estimator, "full_estimator_", estimator)
     assert calm.partitions_  # or the GAM would be the model itself
     with monkeypatch.context() as patch:
-        for stage in ("fit_teacher", "fit_effect", "assemble"):
+        for stage in ("fit_teacher", "fit_effect", "assemble_scores"):
             patch.setattr(stages, stage, lambda *_: pytest.fail("inspection trained a model"))
         for each in (estimator, calm, make_pipeline(estimator)):
             for look in (repr, dir, inspect.getmembers, pydoc.render_doc):

@@ -1,5 +1,6 @@
 """Fitted tables to the runtime's model: centred, in steps, and neutral where no row was seen."""
 
+from collections.abc import Sequence
 from itertools import takewhile
 
 import numpy as np
@@ -16,27 +17,48 @@ _ERROR_DIGITS = 3
 
 
 def assemble(task: CurveTask, curves: Curves, max_steps: int | None = None) -> Additive:
-    baseline, tables, *with_errors = curves
-    tables = [np.array(table, dtype=np.float64) for table in tables]
-    errors = [np.array(each, dtype=np.float64) for each in with_errors[0]] if with_errors else None
-    for given in (tables, tables if errors is None else errors):
-        if [table.shape for table in given] != task.shapes:
-            raise InputError(f"the curve fitter must return tables of the shapes {task.shapes}")
-        if not (np.isfinite(baseline) and all(np.isfinite(table).all() for table in given)):
-            raise InputError("the curve fitter returned scores that are not finite")
-    for feature in range(len(tables)):
-        _return_average_effect(task, feature, tables)
-    weights, terms = task.sample.weights / task.sample.weights.sum(), []
-    for feature, table in enumerate(tables):
-        error, shares = None if errors is None else errors[feature], task.totals(feature, weights)
-        _into_steps(task, feature, table, error, shares, max_steps)
-        mean, term = _term(task, feature, table, error, shares)
-        baseline += mean
-        terms.append(term)
-    if errors is not None and task.sample.loss.link != "logit":
+    (additive,) = assemble_scores(task, [curves], max_steps)
+    return additive
+
+
+def assemble_scores(
+    task: CurveTask, scores: Sequence[Curves], max_steps: int | None
+) -> list[Additive]:
+    """The scores of several classes step at the same places, so that their cuts are few."""
+    baselines = [float(curves[0]) for curves in scores]
+    tables = [_checked(task, curves[1], curves[0]) for curves in scores]
+    errors = [_checked(task, curves[2], 0.0) for curves in scores if len(curves) == 3]
+    for own in tables:
+        for feature in range(len(own)):
+            _return_average_effect(task, feature, own)
+    weights = task.sample.weights / task.sample.weights.sum()
+    terms: list[list[Term]] = [[] for _ in scores]
+    for feature in range(len(task.bins)):
+        shares = task.totals(feature, weights)
+        table = np.concatenate([own[feature] for own in tables])
+        error = np.concatenate([own[feature] for own in errors]) if errors else None
+        _into_steps(task, feature, table, error, np.tile(shares, (len(scores), 1)), max_steps)
+        for score, own in enumerate(tables):
+            rows = slice(score * len(shares), (score + 1) * len(shares))
+            own[feature] = table[rows]
+            mean, term = _term(
+                task, feature, own[feature], None if error is None else error[rows], shares
+            )
+            baselines[score] += mean
+            terms[score].append(term)
+    if errors and task.sample.loss.link != "logit":
         # The fit's predictions added up to the observed total, and so shall the stored ones.
-        baseline = task.sample.best_shift(task.scores((0.0, tables)))
-    return Additive(float(baseline), tuple(terms))
+        baselines = [task.sample.best_shift(task.scores((0.0, tables[0])))]
+    return [Additive(baseline, tuple(own)) for baseline, own in zip(baselines, terms, strict=True)]
+
+
+def _checked(task: CurveTask, given: Sequence[Floats], intercept: float) -> list[Floats]:
+    tables = [np.array(table, dtype=np.float64) for table in given]
+    if [table.shape for table in tables] != task.shapes:
+        raise InputError(f"the curve fitter must return tables of the shapes {task.shapes}")
+    if not (np.isfinite(intercept) and all(np.isfinite(table).all() for table in tables)):
+        raise InputError("the curve fitter returned scores that are not finite")
+    return tables
 
 
 def _return_average_effect(task: CurveTask, feature: int, tables: list[Floats]) -> None:

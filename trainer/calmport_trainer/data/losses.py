@@ -20,6 +20,7 @@ _LARGEST_TARGET = 1e60
 class Loss:
     objective: Objective = "squared_error"
     variance_power: float | None = None  # of the tweedie objective
+    n_classes: int = 2  # under log loss; with more, each has a score and the methods don't apply
 
     @property
     def link(self) -> Link:
@@ -50,6 +51,7 @@ class Loss:
         mean = self.mean(scores)
         if self.link == "logit":
             observed, expected = np.average([y, mean], axis=1, weights=weights)
+            observed = observed or 1e-9  # a fold may lack one class of many
             return float(np.log(observed / (1 - observed) * (1 - expected) / expected))
         weights = weights * mean ** (1 - self._power)
         return float(np.log(np.sum(weights * y) / np.sum(weights * mean)))

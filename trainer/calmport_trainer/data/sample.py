@@ -28,7 +28,7 @@ class TargetColumn:
 @dataclass(frozen=True, eq=False)
 class Sample:
     batch: Batch
-    y: Floats  # for a classifier, 1 for the positive class and 0 for the other
+    y: Floats  # for a classifier, 1 for the positive class and 0 for the other; or class numbers
     weights: Floats
     loss: Loss
     target: TargetColumn = field(default_factory=TargetColumn)
@@ -53,6 +53,13 @@ class Sample:
     @cached_property
     def is_weighted(self) -> bool:
         return bool(np.ptp(self.weights[self.weights > 0]))
+
+    def by_score(self) -> list[Sample]:
+        """Itself, or with many classes, for each a sample of that class against the others."""
+        if self.loss.n_classes == 2:
+            return [self]
+        classes = range(self.loss.n_classes)
+        return [replace(self, y=1.0 * (self.y == each), loss=Loss("log_loss")) for each in classes]
 
     def rivals(self) -> tuple[Sample, Sample]:
         """These rows under squared error, and under a log link."""

@@ -162,7 +162,10 @@ class CALM(ViewsMixin, LatestCheckMixin, BaseEstimator):  # type: ignore[misc]
 
     def _plan(self, sample: Sample) -> FitPlan:
         params = self.get_params(deep=False)
-        return plan_fit(params, self._untouched(params), sample.features)
+        plan = plan_fit(params, self._untouched(params), sample.features)
+        if sample.loss.n_classes > 2:
+            plan.check_many_classes()
+        return plan
 
     def _untouched(self, params: dict[str, Any]) -> set[str]:
         """The parameters that have their default value."""

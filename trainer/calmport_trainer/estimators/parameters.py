@@ -69,6 +69,16 @@ class FitPlan:
     def reads_teacher(self) -> bool:
         return self.reads_effect or self.selection_target == "teacher"
 
+    def check_many_classes(self) -> None:
+        for part, used in {
+            "monotone": self.monotone,
+            "a curve_fitter other than 'smooth'": self.fitter != "smooth",
+            "an effect or effector's partitioner": isinstance(self.search, EffectSearch),
+            "a teacher": self.selection_target == "teacher",
+        }.items():
+            if used:
+                raise InputError(f"{part} needs a single score, so it takes two classes at most")
+
     @property
     def method(self) -> str:
         """The stages, in words."""

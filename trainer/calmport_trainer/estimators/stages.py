@@ -16,11 +16,11 @@ from calmport.arrays import Floats
 from calmport.spec.additive import Additive
 from calmport.spec.training import Chain, Training
 from calmport.tables.batch import Batch
-from calmport_trainer.curves.assembly import assemble
+from calmport_trainer.curves.assembly import assemble_scores
 from calmport_trainer.curves.ebm import EBMFitter
-from calmport_trainer.curves.smooth.fit import CurveFit
 from calmport_trainer.curves.smooth.fitter import SmoothFitter
-from calmport_trainer.curves.smooth.objective import better_fit
+from calmport_trainer.curves.smooth.joint import JointFit
+from calmport_trainer.curves.smooth.objective import multiplies
 from calmport_trainer.curves.surrogate import SurrogateFitter
 from calmport_trainer.curves.task import CurveFitter, CurveTask
 from calmport_trainer.data.binning import BinnedFeature, bin_batch
@@ -50,7 +50,7 @@ class Stages:
     plan: FitPlan
     n_threads: int | None = None  # for the teacher; by default all
     # Handed from stage to stage, so that each goes on where the last one stopped.
-    _fit: CurveFit | None = field(default=None, init=False)
+    _fit: JointFit | None = field(default=None, init=False)
 
     def run(self, verbose: bool = False) -> Model:
         steps: dict[str, Callable[[], object]] = {}
@@ -76,9 +76,9 @@ class Stages:
 
     def choose_objective(self) -> None:
         bins = self._bins(self.sample)
-        rivals = {self._smooth.start(each, bins): each for each in self.sample.rivals()}
-        self._fit = better_fit(*rivals)
-        self.sample = rivals[self._fit]
+        adding, multiplying = (self._smooth.start(each, bins) for each in self.sample.rivals())
+        self._fit = multiplying if multiplies(*adding.fits, *multiplying.fits) else adding
+        self.sample = self._fit.sample
 
     @cached_property
     def teacher(self) -> Teacher:
@@ -112,8 +112,13 @@ class Stages:
         return plan.search.select(fit, plan.limits, target, self._smooth.rounds)
 
     @cached_property
+    def additives(self) -> list[Additive]:
+        """One, or one per class if there are more than two."""
+        return self._additives(self.regions.partitions)
+
+    @cached_property
     def curves(self) -> Model:
-        return self._model(self.regions.partitions, self.regions.chain)
+        return self._model(self.additives, self.regions.chain)
 
     @cached_property
     def gam(self) -> Model:
@@ -121,12 +126,12 @@ class Stages:
         if self.curves.full.n_interactions == 0:
             return self.curves
         with one_blas_thread():
-            return self._model([Partition()] * len(self.sample.features), None)
+            return self._model(self._additives([Partition()] * len(self.sample.features)), None)
 
     def teacher_means(self, batch: Batch) -> Floats:
         return self.sample.target.output.mean(self.teacher(matrix_of(batch)), batch.exposure)
 
-    def _model(self, partitions: list[Partition], chain: Chain | None) -> Model:
+    def _model(self, additives: list[Additive], chain: Chain | None) -> Model:
         sample, plan = self.sample, self.plan
         target, loss = sample.target, sample.loss
         training = Training(
@@ -142,17 +147,19 @@ class Stages:
             ),
             chain=chain,
         )
-        return Model(sample.features, self._additive(partitions), target.output, training=training)
+        return Model(sample.features, additives[0], target.output, training=training)
 
-    def _additive(self, partitions: list[Partition]) -> Additive:
+    def _additives(self, partitions: list[Partition]) -> list[Additive]:
         plan, fit, self._fit = self.plan, self._fit, None
-        if fit is None:
-            fitter = self._new_fitter()
-            task = CurveTask.of(self.sample, partitions, fitter.max_bins, plan.monotone, plan.cuts)
-            return assemble(task, fitter.fit_curves(task), plan.max_steps)
-        bins = [term.shapes.bins for term in fit.terms]
-        task = CurveTask(self.sample, bins, partitions, plan.monotone)
-        return assemble(task, self._smooth.finish(fit, plan.monotone), plan.max_steps)
+        if fit is not None:
+            task = CurveTask(self.sample, [x.bins for x in fit.shapes], partitions, plan.monotone)
+            return assemble_scores(task, self._smooth.finish(fit, plan.monotone), plan.max_steps)
+        fitter = self._new_fitter()
+        task = CurveTask.of(self.sample, partitions, fitter.max_bins, plan.monotone, plan.cuts)
+        scores = (
+            self._smooth.fit_scores(task) if plan.fitter == "smooth" else [fitter.fit_curves(task)]
+        )
+        return assemble_scores(task, scores, plan.max_steps)
 
     @property
     def _smooth(self) -> SmoothFitter:

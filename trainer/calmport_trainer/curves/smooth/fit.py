@@ -39,6 +39,7 @@ class CurveFit:
         self.intercept = sample.best_shift(np.zeros(len(sample)))
         self._unit = float(sample.derivatives(np.full(len(sample), self.intercept))[1].mean())
         self._freedom = self._least_noise = 0.0
+        self._rivals: Floats | float = 0.0
         self.rescore()
         # Keeps rounding errors from passing for signal when the target has no noise at all.
         self._least_noise = 1e-7 * self.noise + (1e-13 * self.intercept) ** 2 + 1e-150
@@ -46,10 +47,7 @@ class CurveFit:
             # Rare counts vary as Poisson's do, however closely a few of them can be fitted.
             self._least_noise = min(1 / self._unit, self.noise)
         self.rescore()
-        self.priors, self.null_deviance = (
-            Priors(sample, self.noise, self.unexplained),
-            self.deviance or 1.0,
-        )
+        self.priors = Priors(sample, self.noise, self.unexplained)
         self._draw_information()
 
     @property
@@ -62,7 +60,7 @@ class CurveFit:
 
     @property
     def deviance(self) -> float:
-        return self.sample.deviance(self.scores) / self._unit
+        return self.sample.deviance(self.scores - self._rivals) / self._unit
 
     @property
     def unexplained(self) -> float:
@@ -120,6 +118,11 @@ class CurveFit:
             end = start + len(component.weights)
             component.weights, start = component.weights + change[start:end], end
 
+    def face(self, rivals: Floats) -> None:
+        """Under a softmax, a class's log-odds are its score less that of the others together."""
+        self._rivals = rivals
+        self._move_to(self.scores)
+
     def rescore(self) -> None:
         self._move_to(self._summed_scores())
 
@@ -155,7 +158,12 @@ class CurveFit:
         free_share = max(tuning.LEAST_FREE_SHARE, 1 - self._freedom / len(self.sample))
         self.scores = scores
         self.residuals = Residuals(
-            self.sample, scores, self._unit, free_share, self._least_noise, self.design_effects
+            self.sample,
+            scores - self._rivals,
+            self._unit,
+            free_share,
+            self._least_noise,
+            self.design_effects,
         )
 
     def _draw_information(self, posterior: Posterior | None = None) -> None:

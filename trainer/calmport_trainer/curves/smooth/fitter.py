@@ -5,8 +5,7 @@ from dataclasses import KW_ONLY, dataclass, field
 
 from calmport.spec.training import Direction
 from calmport_trainer.curves.smooth.bands import standard_errors
-from calmport_trainer.curves.smooth.fit import CurveFit
-from calmport_trainer.curves.smooth.growth import finish_details, plain_fit
+from calmport_trainer.curves.smooth.joint import JointFit
 from calmport_trainer.curves.smooth.monotone import constrain
 from calmport_trainer.curves.smooth.shapes import Detail, Shapes
 from calmport_trainer.curves.smooth.tails import limit_tails
@@ -28,25 +27,34 @@ class SmoothFitter:
 
     def start(
         self, sample: Sample, bins: Sequence[BinnedFeature], partitions: Sequence[Partition] = ()
-    ) -> CurveFit:
+    ) -> JointFit:
         """Plain curves that a search can go on with. By default they have no regions."""
         twins, shapes = leading_twins(sample, bins), []
         for index, each in enumerate(bins):
             detail = self.detail.get(index, "auto")
             shapes.append(Shapes(each, detail, twins.get(index) if detail == "auto" else None))
-        return plain_fit(sample, shapes, partitions or [Partition()] * len(bins))
+        return JointFit(sample, shapes, partitions or [Partition()] * len(bins))
 
     def fit_curves(self, task: CurveTask) -> Curves:
-        fit = self.start(task.sample, task.bins, task.partitions)
-        finish_details(fit, self.rounds)
-        return self.finish(fit, task.monotone)
+        (curves,) = self.fit_scores(task)
+        return curves
 
-    def finish(self, fit: CurveFit, monotone: Mapping[int, Direction]) -> Curves:
-        errors = standard_errors(fit)
+    def fit_scores(self, task: CurveTask) -> list[Curves]:
+        """The curves of the one score, or of each class's."""
+        joint = self.start(task.sample, task.bins, task.partitions)
+        joint.finish_details(self.rounds)
+        return self.finish(joint, task.monotone)
+
+    def finish(self, joint: JointFit, monotone: Mapping[int, Direction]) -> list[Curves]:
+        before = list(map(standard_errors, joint.fits))
         if monotone:
-            constrain(fit, monotone, self.rounds)
-            later = enumerate(standard_errors(fit))
-            errors = [errors[index] if index in fit.frozen else each for index, each in later]
-        for term in fit.terms:
-            limit_tails(term)
-        return fit.intercept, [fit.table(index) for index in range(len(fit.terms))], errors
+            constrain(joint, monotone, self.rounds)
+        results: list[Curves] = []
+        for fit, errors in zip(joint.fits, before, strict=True):
+            if fit.frozen:  # a constrained curve keeps the errors that it had when it was free
+                later = enumerate(standard_errors(fit))
+                errors = [errors[index] if index in fit.frozen else each for index, each in later]
+            for term in fit.terms:
+                limit_tails(term)
+            results.append((fit.intercept, list(map(fit.table, range(len(errors)))), errors))
+        return results

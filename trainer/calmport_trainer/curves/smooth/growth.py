@@ -1,45 +1,14 @@
-"""From a constant to finished curves: offer shapes, fit them, and keep those with evidence."""
+"""Adding to curves: the plain shapes that they lack, and details."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 
 import numpy as np
 
 from calmport_trainer.curves.smooth import tuning
-from calmport_trainer.curves.smooth.batches import allow_for_batches
 from calmport_trainer.curves.smooth.details import with_details
 from calmport_trainer.curves.smooth.fit import CurveFit
-from calmport_trainer.curves.smooth.shapes import Shape, Shapes
+from calmport_trainer.curves.smooth.shapes import Shape
 from calmport_trainer.curves.smooth.terms import Component, Scope, TermDesign
-from calmport_trainer.data.partitions import Partition
-from calmport_trainer.data.sample import Sample
-
-
-def plain_fit(
-    sample: Sample, shapes: Sequence[Shapes], partitions: Sequence[Partition]
-) -> CurveFit:
-    """Curves with no details yet."""
-    pieces = zip(shapes, partitions, strict=True)
-    fit = CurveFit(sample, [TermDesign.of(*piece, sample.batch) for piece in pieces])
-    # Lines are cheap, and bring the noise and a link's curvatures near their final values.
-    _offer(fit, bends=False)
-    fit.settle(updates=2)
-    refine(fit, rounds=0)
-    allow_for_batches(fit)
-    return fit
-
-
-def refine(fit: CurveFit, rounds: int) -> None:
-    """Give every absent shape another chance, then add details for up to `rounds` rounds."""
-    _offer(fit)
-    fit.settle()
-    fit.prune()
-    if rounds:
-        finish_details(fit, rounds)
-
-
-def finish_details(fit: CurveFit, rounds: int) -> None:
-    add_details(fit, {scope for term in fit.terms for scope in term.scopes}, rounds)
-    fit.prune()
 
 
 def add_details(fit: CurveFit, growing: Collection[Scope], rounds: int) -> None:
@@ -72,8 +41,8 @@ def _sizes(fit: CurveFit) -> dict[Scope, int]:
     }
 
 
-def _offer(fit: CurveFit, bends: bool = True) -> None:
-    """On a wide table, only as many as can be solved for: those that the residuals favour."""
+def offer(fit: CurveFit, bends: bool = True) -> None:
+    """The absent shapes; or on a wide table, as many of the most promising as can be solved for."""
     offers: list[tuple[float, int, Component]] = []
     for index, term in enumerate(fit.terms):
         absent = [

@@ -9,12 +9,13 @@ from calmport.arrays import Floats
 from calmport.spec.training import Direction
 from calmport_trainer.curves.smooth import tuning
 from calmport_trainer.curves.smooth.fit import CurveFit
-from calmport_trainer.curves.smooth.growth import refine
+from calmport_trainer.curves.smooth.joint import JointFit
 from calmport_trainer.curves.smooth.tails import limit_tails
 from calmport_trainer.curves.task import nearest_monotone
 
 
-def constrain(fit: CurveFit, monotone: Mapping[int, Direction], rounds: int) -> None:
+def constrain(joint: JointFit, monotone: Mapping[int, Direction], rounds: int) -> None:
+    (fit,) = joint.fits
     rises = _rises(fit, monotone)
     if (rises @ fit.design.weights >= 0).all():
         return
@@ -35,7 +36,7 @@ def constrain(fit: CurveFit, monotone: Mapping[int, Direction], rounds: int) -> 
         table = nearest_monotone(term.table(), masses, term.shapes.bins.n_bins, direction)
         fit.frozen[index], fit.terms[index] = table, term.holding([])
     fit.settle()
-    refine(fit, rounds)
+    joint.refine(rounds)
 
 
 def _rises(fit: CurveFit, monotone: Mapping[int, Direction]) -> Floats:

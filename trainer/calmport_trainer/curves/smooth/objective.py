@@ -6,9 +6,8 @@ from calmport_trainer.curves.smooth import tuning
 from calmport_trainer.curves.smooth.fit import CurveFit
 
 
-def better_fit(adding: CurveFit, multiplying: CurveFit) -> CurveFit:
-    better = _held_out_error(multiplying) < tuning.LOG_LINK_MARGIN * _held_out_error(adding)
-    return multiplying if better else adding
+def multiplies(adding: CurveFit, multiplying: CurveFit) -> bool:
+    return _held_out_error(multiplying) < tuning.LOG_LINK_MARGIN * _held_out_error(adding)
 
 
 def _held_out_error(fit: CurveFit) -> float:

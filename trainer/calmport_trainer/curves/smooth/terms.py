@@ -100,15 +100,12 @@ class TermDesign:
         components = list(components)
         return self if components == self.components else replace(self, components=components)
 
-    def repartitioned(
-        self, partition: Partition, batch: Batch, known: Iterable[Scope] = ()
-    ) -> TermDesign:
-        """Each contrast passes its components to the split in its place, if there still is one."""
-        term = TermDesign.of(self.shapes, partition, batch, [*self.scopes, *known])
-        heirs = {_address(scope.node): scope for scope in term.scopes}
-        return term.holding(
+    def inheriting(self, earlier: TermDesign) -> TermDesign:
+        """Each earlier curve passes its components to the one in its place, if there is one."""
+        heirs = {_address(scope.node): scope for scope in self.scopes}
+        return self.holding(
             each if heir is each.scope else replace(each, scope=heir)
-            for each in self.components
+            for each in earlier.components
             if (heir := heirs.get(_address(each.scope.node)))
         )
 

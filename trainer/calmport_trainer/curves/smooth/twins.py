@@ -10,7 +10,7 @@ import numpy as np
 
 from calmport.arrays import Floats
 from calmport_trainer.curves.smooth import tuning
-from calmport_trainer.curves.smooth.growth import plain_fit
+from calmport_trainer.curves.smooth.joint import JointFit
 from calmport_trainer.curves.smooth.residuals import Residuals
 from calmport_trainer.curves.smooth.shapes import Shapes
 from calmport_trainer.data.binning import BinnedFeature
@@ -25,10 +25,10 @@ def leading_twins(sample: Sample, bins: Sequence[BinnedFeature]) -> dict[int, in
         return {}
     members = {index for family in families for index in family}
     shapes = [Shapes(each, twin=j if j in members else None) for j, each in enumerate(bins)]
-    residuals = plain_fit(sample, shapes, [Partition()] * len(bins)).residuals
+    fits = JointFit(sample, shapes, [Partition()] * len(bins)).fits
     twins: dict[int, int] = {}
     for family in families:
-        leader = max(family, key=lambda index: _explained(residuals, bins[index]))
+        leader = max(family, key=lambda j: sum(_explained(fit.residuals, bins[j]) for fit in fits))
         twins |= {index: leader for index in family if index != leader}
     return twins
 

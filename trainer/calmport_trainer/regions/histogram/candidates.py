@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from calmport_trainer.curves.smooth.fit import CurveFit
+from calmport_trainer.curves.smooth.joint import JointFit
 from calmport_trainer.data.partitions import Partition
 from calmport_trainer.regions.histogram import tuning
 from calmport_trainer.regions.histogram.scan import Candidate, Scanner, Site
@@ -14,7 +14,7 @@ from calmport_trainer.regions.limits import Limits
 
 
 class CandidatePool:
-    def __init__(self, fit: CurveFit, scanner: Scanner, limits: Limits) -> None:
+    def __init__(self, fit: JointFit, scanner: Scanner, limits: Limits) -> None:
         self.fit, self.scanner, self.limits = fit, scanner, limits
         self.screen = Screen(fit)
         self.partitions: list[Partition] = [term.partition for term in fit.terms]

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import chain
 from math import log
 
 from calmport.errors import InputError
@@ -19,7 +20,7 @@ class Chooser:
     def __init__(self, pool: CandidatePool) -> None:
         self.pool, self.fit = pool, pool.fit
         self.bar = 0.0  # for a new pair
-        self.heterogeneity: dict[int, float] = defaultdict(float)  # in deviance, per feature
+        self.heterogeneity: dict[int, float] = defaultdict(float)  # in R², per feature
         self._trust: dict[Site, float] = {}  # a trial's evidence over the scan's
 
     def demanded(self, feature: int, conditioner: int) -> Trial:
@@ -40,7 +41,7 @@ class Chooser:
         trial = pool.trial(candidates[0])
         Contest(self.fit, [trial])
         trial.evidence = max(trial.evidence, 0)
-        for component in trial.components:
+        for component in chain.from_iterable(trial.components.values()):
             component.pinned = True
         return self._entered(trial)
 
@@ -63,7 +64,7 @@ class Chooser:
     def convinces(self, split: Trial | Candidate) -> bool:
         least = self.pool.limits.min_heterogeneity_drop * self.heterogeneity[split.site.feature]
         needed = tuning.WITHIN_PAIR if self.pool.is_free(split.site) else self.bar
-        return split.evidence >= max(needed, least / self.fit.noise)
+        return split.evidence >= max(needed, least / self.fit.r2_per_evidence)
 
     def _shortlist(self, candidates: Sequence[Candidate]) -> dict[Trial, Candidate]:
         def promise(candidate: Candidate) -> float:

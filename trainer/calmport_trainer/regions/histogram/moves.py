@@ -4,29 +4,31 @@ import numpy as np
 
 from calmport.arrays import Bools, Floats
 from calmport.spec.additive import Condition, Path
-from calmport_trainer.curves.smooth.fit import CurveFit
+from calmport_trainer.curves.smooth.joint import JointFit
 from calmport_trainer.data.partitions import condition_of, goes_right, rows_on
 from calmport_trainer.regions.histogram import tuning
 
 
-def move_splits(fit: CurveFit, feature: int, min_rows: int) -> bool:
+def move_splits(fit: JointFit, feature: int, min_rows: int) -> bool:
     """Whether any of the feature's splits moved. If so, the fit has to settle again."""
     batch, term = fit.sample.batch, fit.terms[feature]
-    table, partition = term.table(), term.partition
+    tables, partition = [each.terms[feature].table() for each in fit.fits], term.partition
     for place in reversed(range(len(partition) - 1)):  # children first, so their paths stay valid
         node = term.partition.splits[place]
-        if condition := _better_condition(fit, feature, table, node):
+        if condition := _better_condition(fit, feature, tables, node):
             moved = partition.changed(node, condition)
             regions = moved.regions(batch)
             if np.bincount(regions, minlength=len(moved)).min() >= min_rows:
                 partition = moved
     if partition is term.partition:
         return False
-    fit.terms[feature] = term.repartitioned(partition, batch)
+    fit.repartition(feature, partition)
     return True
 
 
-def _better_condition(fit: CurveFit, feature: int, table: Floats, node: Path) -> Condition | None:
+def _better_condition(
+    fit: JointFit, feature: int, tables: list[Floats], node: Path
+) -> Condition | None:
     batch, term, (condition, _) = fit.sample.batch, fit.terms[feature], node[-1]
     rows = np.flatnonzero(rows_on(node[:-1], batch))
     right = goes_right(condition, batch)
@@ -35,11 +37,13 @@ def _better_condition(fit: CurveFit, feature: int, table: Floats, node: Path) ->
     for region in term.partition.under(node[:-1]):
         leaf = term.partition.leaves[region]
         others += region * (rows_on(leaf[len(node) :], batch) & (right != leaf[len(node) - 1][1]))
-    crossed = others[rows] * table.shape[1] + term.shapes.bins.slots[rows]
-    changes = table.take(crossed) - table.take(term.cells[rows])
-    residuals, bins = fit.residuals, fit.terms[condition.feature].shapes.bins
-    gains = changes * (2 * residuals.values[rows] - changes * residuals.curvatures[rows])
-    gains = np.bincount(bins.slots[rows], gains, bins.n_slots) / fit.noise
+    crossed = others[rows] * term.shapes.bins.n_slots + term.shapes.bins.slots[rows]
+    by_row, bins = np.zeros(len(rows)), fit.shapes[condition.feature].bins
+    for score, table in zip(fit.fits, tables, strict=True):
+        changes, residuals = table.take(crossed) - table.take(term.cells[rows]), score.residuals
+        pulls = 2 * residuals.values[rows] - changes * residuals.curvatures[rows]
+        by_row += changes * pulls / score.noise
+    gains = np.bincount(bins.slots[rows], by_row, bins.n_slots)
     sides = condition.sides(bins.cuts, bins.n_bins)
     better = sides ^ (gains > tuning.MOVE_GAIN)
     if bins.ordered and bins.n_bins > 1:

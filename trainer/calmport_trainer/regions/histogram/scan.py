@@ -14,7 +14,7 @@ import numpy as np
 
 from calmport.arrays import Array, Bools, Floats, Ints
 from calmport.spec.additive import Condition, Path
-from calmport_trainer.curves.smooth.fit import CurveFit
+from calmport_trainer.curves.smooth.joint import JointFit
 from calmport_trainer.data.partitions import condition_of, rows_on
 from calmport_trainer.regions.histogram import tuning
 from calmport_trainer.regions.histogram.axes import Axis, conditioning_axes, directions, own_axis
@@ -52,7 +52,7 @@ class _Region(NamedTuple):
 
 
 class Scanner:
-    def __init__(self, fit: CurveFit, thresholds: int, min_rows: int) -> None:
+    def __init__(self, fit: JointFit, thresholds: int, min_rows: int) -> None:
         self._fit, self.min_rows = fit, min_rows
         shapes = [term.shapes for term in fit.terms]
         self._own = [own_axis(each.bins) for each in shapes]
@@ -64,12 +64,12 @@ class Scanner:
 
     def scan(self, sites: Sequence[Site]) -> dict[Site, Candidate]:
         """The best split at each site. Sites of one region should be next to each other."""
-        residuals = self._fit.residuals
         # Each row's residual and information as one complex number, so that one pass sums both.
-        moments = np.empty(len(residuals.values), dtype=np.complex64)
-        moments.real = residuals.values / np.sqrt(residuals.noise)
-        # A wild row counts as a noisy one.
-        moments.imag = (residuals.curvatures + residuals.squares / residuals.noise) / 2
+        moments = np.empty((len(self._fit.fits), len(self._fit.sample)), dtype=np.complex64)
+        for layer, fit in zip(moments, self._fit.fits, strict=True):
+            layer.real = fit.residuals.values / np.sqrt(fit.noise)
+            # A wild row counts as a noisy one.
+            layer.imag = (fit.residuals.curvatures + fit.residuals.squares / fit.noise) / 2
         by_axis: dict[Axis, list[tuple[Site, Array, Ints]]] = defaultdict(list)
         place, region = None, None
         for site in sites:
@@ -87,44 +87,50 @@ class Scanner:
     def _region(self, site: Site, moments: Array) -> _Region:
         batch = self._fit.sample.batch
         rows = np.flatnonzero(rows_on(site.leaf, batch)) if site.leaf else slice(None)
-        return _Region(rows, self._own[site.feature].row_codes[rows].astype(np.intp), moments[rows])
+        return _Region(
+            rows,
+            self._own[site.feature].row_codes[rows].astype(np.intp),
+            np.ascontiguousarray(moments[:, rows]),
+        )
 
     def _histogram(self, site: Site, region: _Region, axis: Axis) -> tuple[Array, Ints]:
         codes = axis.row_codes[region.rows]
         cells = np.multiply(codes, tuning.OWN_CODES, dtype=np.intp)
         cells += region.own_codes
-        histogram = np.zeros((axis.size, tuning.OWN_CODES), dtype=np.complex64)
-        np.add.at(histogram.ravel(), cells, region.moments)
+        histogram = np.zeros((len(region.moments), axis.size, tuning.OWN_CODES), np.complex64)
+        for layer, moments in zip(histogram, region.moments, strict=True):
+            np.add.at(layer.ravel(), cells, moments)
         if (sizes := self._sizes.get(key := (site.leaf, axis))) is None:
             sizes = self._sizes[key] = np.bincount(codes, minlength=axis.size)
         return histogram, sizes
 
     def _best(self, axis: Axis, group: Sequence[tuple[Site, Array, Ints]]) -> Iterator[Candidate]:
-        """Arrays here run over sites, then the conditioner's codes, then along the curve."""
-        sites, histograms, sizes = (
-            [each[0] for each in group],
-            *map(np.array, list(zip(*group, strict=True))[1:]),
-        )
-        masses = histograms.imag
-        whole = masses.sum(axis=1, keepdims=True) + np.float32(1e-9)
-        total = whole.sum(axis=2, keepdims=True)
-        bases = self._directions[[site.feature for site in sites]]
-        bases -= whole @ bases / total
+        """Arrays here run over sites, scores, the conditioner's codes, then along the curve."""
+        sites = [site for site, _, _ in group]
+        histograms, sizes = (np.array([each[part] for each in group]) for part in (1, 2))
+        sums, masses = histograms.real, histograms.imag
+        whole = masses.sum(axis=2, keepdims=True) + np.float32(1e-9)
+        total = whole.sum(axis=3, keepdims=True)
+        bases = self._directions[[site.feature for site in sites], None]
+        bases = bases - whole @ bases / total
         # The shared curve takes what both sides have in common.
-        sums = (
-            histograms.real - masses / whole * histograms.real.sum(axis=1, keepdims=True)
-        ) @ bases
+        sums = (sums - masses / whole * sums.sum(axis=2, keepdims=True)) @ bases
         orders = np.broadcast_to(np.arange(axis.size), sizes.shape)
         if axis.unordered and axis.size > 2:
-            orders = _by_leading_pattern(sums, masses @ bases**2)
-            places = np.arange(len(sites))[:, None], orders
-            sums, masses, sizes = sums[places], masses[places], sizes[places]
-        left = masses.cumsum(axis=1)
+            orders = _by_leading_pattern(
+                *(np.dstack(x.swapaxes(0, 1)) for x in (sums, masses @ bases**2))
+            )
+            sums, masses = (
+                np.take_along_axis(x, orders[:, None, :, None], 2) for x in (sums, masses)
+            )
+            sizes = np.take_along_axis(sizes, orders, 1)
+        left = masses.cumsum(axis=2)
         informations = np.maximum(left * (1 - left / whole), 0) @ bases**2
-        variances = tuning.SCAN_VARIANCES[:, None, None, None] * 4 / total
+        variances = tuning.SCAN_VARIANCES.reshape(-1, 1, 1, 1, 1) * 4 / total
         spreads = 1 + variances * informations
-        fits = variances * sums.cumsum(axis=1) ** 2 / spreads - np.log(spreads)
-        evidence = (fits @ np.ones(tuning.DIRECTIONS, dtype=np.float32)).max(axis=0)
+        fits = variances * sums.cumsum(axis=2) ** 2 / spreads - np.log(spreads)
+        by_score = (fits @ np.ones(tuning.DIRECTIONS, dtype=np.float32)).max(axis=0)
+        evidence = self._fit.combined(by_score.swapaxes(0, 1))
         on_left = sizes.cumsum(axis=1)
         evidence[np.minimum(on_left, on_left[:, -1:] - on_left) < self.min_rows] = -np.inf
         costs = axis.search_costs(np.count_nonzero(sizes, axis=1))

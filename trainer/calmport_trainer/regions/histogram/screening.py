@@ -6,7 +6,7 @@ import numpy as np
 
 from calmport.arrays import Array, Floats, Ints
 from calmport.spec.additive import Condition
-from calmport_trainer.curves.smooth.fit import CurveFit
+from calmport_trainer.curves.smooth.joint import JointFit
 from calmport_trainer.data.partitions import condition_of
 from calmport_trainer.regions.histogram import tuning
 
@@ -14,9 +14,12 @@ from calmport_trainer.regions.histogram import tuning
 class Screen:
     """Correlates residuals with products of a few simple shapes of each feature."""
 
-    def __init__(self, gam: CurveFit) -> None:
+    def __init__(self, gam: JointFit) -> None:
         self._rows = slice(None, None, -(-len(gam.sample) // tuning.SCREENED_ROWS))
-        curves = [gam.table(index)[0] for index in range(len(gam.terms))]
+        curves = [
+            max((fit.table(index)[0] for fit in gam.fits), key=np.ptp)
+            for index in range(len(gam.terms))
+        ]
         bins = self._bins = [term.shapes.bins for term in gam.terms]
         spreads = [
             np.cov(curve, fweights=each.counts, ddof=0)
@@ -35,11 +38,13 @@ class Screen:
             shapes.append(by_slot.astype(np.float32).take(bins[index].slots[self._rows], axis=1))
         self._shapes = np.array(shapes)  # (features, shapes, rows)
 
-    def pairs(self, fit: CurveFit) -> Floats:
+    def pairs(self, fit: JointFit) -> Floats:
         """(features, features) scores; higher is more likely to interact."""
         n_features, n_shapes, _ = self._shapes.shape
         shapes = self._shapes.reshape(n_features * n_shapes, -1)
-        products = ((shapes * self._standard_residuals(fit)) @ shapes.T) ** 2
+        products = np.sum(
+            [((shapes * x) @ shapes.T) ** 2 for x in self._standard_residuals(fit)], 0
+        )
         scores = np.zeros((len(fit.terms),) * 2)
         by_pair = products.reshape(n_features, n_shapes, n_features, n_shapes).sum(axis=(1, 3))
         scores[np.ix_(self._features, self._features)] = by_pair
@@ -47,7 +52,7 @@ class Screen:
         return scores
 
     def best_triple(
-        self, fit: CurveFit, partitioned: Sequence[int], conditioning: Sequence[int]
+        self, fit: JointFit, partitioned: Sequence[int], conditioning: Sequence[int]
     ) -> tuple[float, int, int, int]:
         """A z² and (feature, conditioner, conditioner) for an effect that no pair would show."""
         features = self._features[: tuning.MAX_TRIPLE_FEATURES]
@@ -55,7 +60,9 @@ class Screen:
         slopes = np.ascontiguousarray(shapes[:, 0])
         may_condition = np.isin(features, conditioning)
         distinct = np.triu(np.outer(may_condition, may_condition), 1)
-        residuals, squares = self._standard_residuals(fit), slopes**2
+        # Of many classes only the worst fitted is read, since this costs the features' cube.
+        worst = np.argmax([each.unexplained for each in fit.fits])
+        residuals, squares = self._standard_residuals(fit)[worst], slopes**2
         best = (0.0, 0, 0, 0)
         for place in np.flatnonzero(np.isin(features, partitioned)):
             scores = np.zeros(distinct.shape)
@@ -75,9 +82,11 @@ class Screen:
     def median_split(self, feature: int) -> Condition:
         return condition_of(feature, self._bins[feature], self._ranks[feature] > 0.5)
 
-    def _standard_residuals(self, fit: CurveFit) -> Array:
-        residuals = fit.residuals.values[self._rows]
-        return np.asarray(residuals / (np.linalg.norm(residuals) or 1), dtype=np.float32)
+    def _standard_residuals(self, fit: JointFit) -> Array:
+        """(scores, rows)"""
+        residuals = np.array([each.residuals.values[self._rows] for each in fit.fits])
+        sizes = np.linalg.norm(residuals, axis=1, keepdims=True)
+        return np.asarray(residuals / sizes.clip(1e-300), dtype=np.float32)
 
 
 def _orthonormal(shapes: Floats, counts: Ints) -> Floats:

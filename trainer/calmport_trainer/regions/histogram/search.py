@@ -7,8 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from calmport.spec.training import Chain, Decision
-from calmport_trainer.curves.smooth.fit import CurveFit
-from calmport_trainer.curves.smooth.growth import add_details, finish_details, refine
+from calmport_trainer.curves.smooth.joint import JointFit
 from calmport_trainer.data.partitions import Partition, with_default_sides
 from calmport_trainer.regions import limits as reasons
 from calmport_trainer.regions.histogram import tuning
@@ -28,9 +27,9 @@ class HistogramSearch:
     max_thresholds: int = 32
     max_rows: int | None = None
 
-    def select(self, fit: CurveFit, limits: Limits, target: str, rounds: int) -> Selection:
+    def select(self, fit: JointFit, limits: Limits, target: str, rounds: int) -> Selection:
         """From a plain fit with no regions, which ends as the fit of those that are found."""
-        finish_details(fit, rounds)
+        fit.finish_details(rounds)
         scanner = Scanner(fit, self.max_thresholds, self.min_samples_leaf)
         growth = _Growth(CandidatePool(fit, scanner, limits))
         growth.grow()
@@ -44,16 +43,18 @@ class HistogramSearch:
 class _Growth:
     def __init__(self, pool: CandidatePool) -> None:
         self.pool, self.fit, self.limits = pool, pool.fit, pool.limits
-        self.chooser, self.gam_r2 = Chooser(pool), self._r2
+        self.chooser, self.gam_r2 = Chooser(pool), pool.fit.r2
         self.gains: dict[int, float] = defaultdict(float)  # in R², of each partition
         self.dropped: list[Decision] = []
         for pair in self.limits.demanded:
             self._make([self.chooser.demanded(*pair)])
         self.fresh = pool.scan_all()
-        # A feature's heterogeneity is the deviance that its best split would remove.
+        # A feature's heterogeneity is the R² that its best split would add.
         heterogeneity = self.chooser.heterogeneity
         for candidate in reversed(self.fresh):
-            heterogeneity[candidate.site.feature] = max(candidate.evidence, 0) * self.fit.noise
+            heterogeneity[candidate.site.feature] = (
+                max(candidate.evidence, 0) * self.fit.r2_per_evidence
+            )
         if self.limits.heterogeneous_only and pool.open:
             median = np.median([heterogeneity[index] for index in pool.open])
             pool.open = [index for index in pool.open if heterogeneity[index] >= median]
@@ -76,7 +77,7 @@ class _Growth:
         if self.limits.keep_all or not optional:
             return False
         feature = min(sorted(optional), key=self.gains.__getitem__)
-        if self.gains[feature] >= self.limits.least_gain(self._r2 - self.gains[feature]):
+        if self.gains[feature] >= self.limits.least_gain(self.fit.r2 - self.gains[feature]):
             return False
         self.dropped.append(self._decision(feature, reasons.TOO_LITTLE))
         self.pool.open.remove(feature)
@@ -90,42 +91,39 @@ class _Growth:
         if not self.gains and not self.dropped:
             return
         self._move(list(self.gains))
-        refine(self.fit, rounds)
+        self.fit.refine(rounds)
         for feature in list(self.gains):
             term = self.fit.terms[feature]
             partition = term.partition
             for scope in reversed(term.scopes[1:]):
-                if not term.within(scope) and len(partition.under(scope.node[:-1])) == 2:
+                used = any(each.terms[feature].within(scope) for each in self.fit.fits)
+                if not used and len(partition.under(scope.node[:-1])) == 2:
                     partition = partition.changed(scope.node, None)
             self._repartition(feature, partition)
 
     def chain(self, target: str) -> Chain:
         by_gain = sorted(self.gains, key=self.gains.__getitem__, reverse=True)
         kept = [self._decision(feature, reasons.KEPT) for feature in by_gain]
-        return Chain(target, self.gam_r2, self._r2, (*kept, *self.dropped, *self._runners_up()))
-
-    @property
-    def _r2(self) -> float:
-        return 1 - self.fit.deviance / self.fit.null_deviance
+        return Chain(target, self.gam_r2, self.fit.r2, (*kept, *self.dropped, *self._runners_up()))
 
     def _make(self, splits: Sequence[Trial]) -> None:
-        fit, before = self.fit, self._r2
+        fit, before = self.fit, self.fit.r2
         features = list(dict.fromkeys(split.site.feature for split in splits))
         for feature in features:
             own = [split for split in splits if split.site.feature == feature]
-            term = fit.terms[feature].repartitioned(
-                self.pool.partitions[feature], fit.sample.batch, [split.scope for split in own]
-            )
-            added = [component for split in own for component in split.components]
-            fit.terms[feature] = term.holding([*term.components, *added])
+            fit.repartition(feature, self.pool.partitions[feature], [x.scope for x in own])
+            for score in fit.fits:
+                term = score.terms[feature]
+                added = [each for split in own for each in split.components_for(score)]
+                score.terms[feature] = term.holding([*term.components, *added])
         fit.settle(tuning.UPDATES)
         self._move(features)
         strong = {x.site.feature for x in splits if x.worth > tuning.STRONG * fit.unexplained}
         curves = {scope for feature in strong for scope in fit.terms[feature].scopes}
-        add_details(fit, curves, tuning.DETAIL_ROUNDS)
+        fit.add_details(curves, tuning.DETAIL_ROUNDS)
         worths = np.maximum([split.worth for split in splits], 1e-9)
-        for split, share in zip(splits, worths / worths.sum(), strict=True):
-            self.gains[split.site.feature] += (self._r2 - before) * share
+        for split, gain in zip(splits, (fit.r2 - before) * worths / worths.sum(), strict=True):
+            self.gains[split.site.feature] += gain
 
     def _move(self, features: Sequence[int]) -> None:
         moved = [move_splits(self.fit, each, self.pool.scanner.min_rows) for each in features]
@@ -134,8 +132,8 @@ class _Growth:
             self.fit.settle(tuning.UPDATES)
 
     def _repartition(self, feature: int, partition: Partition) -> None:
-        terms, self.pool.partitions[feature] = self.fit.terms, partition
-        terms[feature] = terms[feature].repartitioned(partition, self.fit.sample.batch)
+        self.pool.partitions[feature] = partition
+        self.fit.repartition(feature, partition)
         if len(partition) == 1:
             del self.gains[feature]
 
@@ -162,11 +160,11 @@ class _Growth:
             elif self.chooser.convinces(candidate) and pool.spare_partitions < 1:
                 reason = reasons.TOO_MANY_PARTITIONS
             feature, _, conditioner = candidate.site
-            gain = float(max(candidate.evidence, 0) * self.fit.noise / self.fit.null_deviance)
+            gain = float(max(candidate.evidence, 0) * self.fit.r2_per_evidence)
             yield Decision(names[feature], (names[conditioner],), 2, gain, False, reason)
 
 
-def _with_default_sides(partition: Partition, fit: CurveFit) -> Partition:
+def _with_default_sides(partition: Partition, fit: JointFit) -> Partition:
     for node in reversed(partition.splits):
         condition = with_default_sides(node[-1][0], node[:-1], fit.sample.batch)
         partition = partition.changed(node, condition)

@@ -15,6 +15,7 @@ LATER_PAIR_MARGIN = 2.0  # one real pair makes others likelier
 WITHIN_PAIR = 2.0  # for another split of a pair that is known to interact: few sites compete
 DOUBLE_MARGIN = 10.0  # pays for the three thresholds that a double split chooses
 MOST_REAL = 0.15  # a larger share of promising sites is more likely due to a few wild rows
+LEAST_SIGN = 0.5  # for one class of many to get a contrast at once; the others may follow
 MOVE_GAIN = 2.0  # in noise variances; a threshold or a level does not move for less
 LEAST_FREE = 0.01  # of a contrast's information, however much other curves could absorb
 
