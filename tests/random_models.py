@@ -13,6 +13,7 @@ from calmport.spec.calibration import Calibration, Fold, Growth, Margin, Scale, 
 from calmport.spec.features import Feature, inputs_of
 from calmport.spec.inputs import Input
 from calmport.spec.model import output_for
+from calmport.spec.offset import Offset
 from calmport.spec.training import Training
 
 HOSTILE = [
@@ -59,6 +60,10 @@ def with_kinds(model):
         for each in model.features
     ]
     return replace(model, features=features)
+
+
+def with_offset(model, name="tariff"):
+    return replace(model, output=replace(model.output, offset=Offset(name, model.link, 0.25)))
 
 
 def with_limits(model, support=None, seed=0):
@@ -180,6 +185,8 @@ def random_rows(model, n, seed=0):
     pools = {feature.input.name: choices(feature) for feature in model.features}
     if model.exposure:
         pools[model.exposure] = [0.0, 0.5, 1.0, 3.0]
+    if model.offset:
+        pools[model.offset] = [1e-9, 0.3, 0.5, 0.99]
     return [{name: pool[rng.integers(len(pool))] for name, pool in pools.items()} for _ in range(n)]
 
 

@@ -103,7 +103,7 @@ class _Features:
 
     def __init__(self, reader: TrainingReader, table: TrainingTable) -> None:
         self.reader, self.left_out = reader, table.left_out
-        self.values = {name: table.X[name] for name in table.X if name != table.exposure}
+        self.values = table.features
         self.numeric = [name for name, values in self.values.items() if values.dtype.kind == "f"]
 
     def named(self, option: str, typed: tuple[str, ...]) -> list[str]:

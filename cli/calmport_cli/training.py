@@ -14,6 +14,7 @@ from calmport.arrays import Floats
 from calmport.errors import quoted
 from calmport.formatting import aligned, confidence, counted, figure, visible
 from calmport.spec.guarantee import guarantee
+from calmport.spec.links import Link
 from calmport.spec.values import Level, spell_number
 from calmport.views.errors import compare_errors, latest_rows, leak_text
 from calmport_cli.estimator_options import EstimatorOptions
@@ -42,8 +43,10 @@ class Run:
         self.task = self._task()
         options.refuse_options_of_other_task(self.task)
         self.y = self._labels() if self.task == "classification" else self.table.y
+        reader.add_offset(self.table, self._link())
         self.settings: dict[str, Any] = features.parameters(reader, self.table) | {
             "exposure": self.table.exposure,
+            "offset": self.table.offset,
             "positive": self._positive(),
             "missing_values": _codes(reader.table.layout.missing, self.numbers.mark) or None,
         }
@@ -61,7 +64,7 @@ class Run:
         note(f"Read {counted(len(table.labelled), 'row')}{marks} from {self.source}.")
         if unlabelled := int((~table.labelled).sum()):
             note(f"Left out {counted(unlabelled, 'row')} without a value of {self.y.name!r}.")
-        kinds = {name: _describe(table.X[name]) for name in table.X if name != table.exposure}
+        kinds = {name: _describe(values) for name, values in table.features.items()}
         _print_pairs("Features:", kinds)
         _print_pairs("Left out:", table.left_out)
         self._describe_groups()
@@ -119,6 +122,8 @@ class Run:
             why = "there is an exposure"
         elif self._weighed_targets.min() < 0:
             why = "the target has negative values"
+        elif self.table.offset and self.table.X[self.table.offset].min() <= 0:
+            why = "the offset is not always above 0"
         elif model.link == "log":
             why = "it predicted held-out rows better than squared_error"
         else:
@@ -172,6 +177,13 @@ class Run:
             )
         return task
 
+    def _link(self) -> Link:
+        """As far as the options settle it: "auto" may still turn to a log link."""
+        if self.task == "classification":
+            return "logit"
+        adds = self.options.objective in (None, "auto", "squared_error") and not self.table.exposure
+        return "identity" if adds else "log"
+
     def _labels(self) -> pd.Series:
         y = self.table.y
         if y.dtype.kind == "f":
@@ -193,6 +205,8 @@ class Run:
 def describe_fit(estimator: Any, model: Model) -> None:
     if model.classes is not None:
         note(f"Probabilities are for class {model.positive!r}.")
+    if model.offset is not None:
+        note(f"The model builds on {model.offset!r}. Below, a constant is its best single shift.")
     _describe_folds(estimator, model)
     if latest := latest_rows(model):
         note(str(latest))

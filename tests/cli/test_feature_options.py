@@ -6,7 +6,7 @@ import pytest
 
 import calmport
 from calmport_trainer import CALMRegressor
-from tests.cli.sample import invoke, refusal, succeed
+from tests.cli.sample import invoke, records, refusal, succeed
 
 pytestmark = pytest.mark.usefixtures("model")
 TRAIN = ("train", "t.csv", "--target", "y", "-o", "new.json", "--no-calibration")
@@ -148,3 +148,15 @@ def test_malformed_values_are_usage_errors(options):
     result = invoke(*TRAIN, *options.split())
     assert result.exit_code == 2
     assert f"Invalid value for '{options.split()[0]}'" in result.stderr
+
+
+def test_an_offset_is_read_in_training_and_in_scoring():
+    frame = table().assign(tariff=np.random.default_rng(1).normal(0, 50, 400).round(2))
+    model = train(frame.assign(y=frame["y"] + frame["tariff"]), "--offset", "Tariff")
+    assert (model.offset, "tariff" in model.feature_names) == ("tariff", False)
+    scored = pd.DataFrame(records(succeed("score", "new.json", "t.csv", "--ledger"))).astype(float)
+    assert scored["offset_contribution"].tolist() == frame["tariff"].tolist()
+    assert np.std(scored["prediction"] - frame["tariff"] - frame["y"]) < 0.35
+    message = refusal(*TRAIN[:3], "owner", *TRAIN[4:], "--offset", "tariff")
+    assert "row 1, column 'tariff'" in message
+    assert "cannot be the offset, which is a probability" in message

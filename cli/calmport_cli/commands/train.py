@@ -68,6 +68,12 @@ def _check_orders(
     help="Of the tweedie objective.  [default: 1.5]",
 )
 @click.option("--exposure", metavar="COL", help="What multiplies the rate, here and in scoring.")
+@click.option(
+    "--offset",
+    metavar="COL",
+    help="Existing predictions to build on, here and in scoring: amounts in the target's units, "
+    "per unit of any exposure, or probabilities of the positive class.",
+)
 @options.columns_option("--increasing", "The prediction never falls as these grow.")
 @options.columns_option("--decreasing", "The prediction never rises as these grow.")
 @click.option(

@@ -25,7 +25,7 @@ from calmport_cli.tables.reading import Block, TableReader
 
 @dataclass(frozen=True)
 class Rows:
-    X: pa.Table  # the features and the exposure, under the model's names
+    X: pa.Table  # the inputs, under the model's names
     y: Any = None  # (rows,) numbers, or the model's class labels
     by: dict[str, Array] = field(default_factory=dict)
     weights: Floats | None = None
@@ -111,6 +111,8 @@ class ModelReader:
             else:
                 numbers = self.table.numbers.read(_without_labels(column, model_input))
                 columns[model_input.name] = pa.array(numbers, mask=np.isnan(numbers))
+        if (name := self.model.offset) is not None:
+            columns[name] = pa.array(self.table.offsets(block.named[name], self.model.link))
         if (name := self.model.exposure) is not None:
             columns[name] = pa.array(self.table.amounts(block.named[name], "exposure"))
         return pa.table(columns)

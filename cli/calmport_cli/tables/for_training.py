@@ -11,6 +11,7 @@ from calmport import InputError
 from calmport.arrays import Array, Bools, Floats
 from calmport.errors import quoted
 from calmport.spec.limits import MAX_FEATURES
+from calmport.spec.links import Link
 from calmport_cli.tables import Layout
 from calmport_cli.tables.cells import Column, as_text, flags, present
 from calmport_cli.tables.kinds import (
@@ -38,6 +39,7 @@ class Roles:
     group: str | None = None
     weight: str | None = None
     exposure: str | None = None
+    offset: str | None = None
     date: str | None = None
     features: tuple[str, ...] = ()
     drop: tuple[str, ...] = ()
@@ -56,21 +58,33 @@ class _LeftOut:
 class TrainingTable:
     """Holds only the rows that have a target, which `labelled` marks among the file's."""
 
-    X: pd.DataFrame  # the features, then the exposure
+    X: pd.DataFrame  # the features, then the exposure and the offset
     y: pd.Series
     labelled: Bools
     groups: pd.Series | None = None
     weights: pd.Series | None = None
     exposure: str | None = None
+    offset: str | None = None
     dates: list[Column] = field(default_factory=list)  # text, a date type or numbers
     left_out: dict[str, str] = field(default_factory=dict)
     repeated_id: pd.Series | None = None  # an identifier that was left out, and that rows share
+
+    @property
+    def features(self) -> dict[str, pd.Series]:
+        return {name: x for name, x in self.X.items() if name not in (self.exposure, self.offset)}
 
 
 class TrainingReader:
     def __init__(self, path: str, layout: Layout, roles: Roles) -> None:
         self.roles = roles
-        special = [roles.target, roles.group, roles.weight, roles.exposure, roles.date]
+        special = [
+            roles.target,
+            roles.group,
+            roles.weight,
+            roles.exposure,
+            roles.offset,
+            roles.date,
+        ]
         self.table = TableReader(path, layout, [name for name in special if name], None)
         self.block = self.table.whole()
         if len(self.block.columns) > MAX_FEATURES + len(special) and not roles.features:
@@ -102,7 +116,9 @@ class TrainingReader:
         target = target.blanked(~labelled)
         left_out = self._left_out_by_options()
         kinds = [kind_of(column) for column in columns]
-        amounts = self._special_names(self.roles.target, self.roles.weight, self.roles.exposure)
+        amounts = self._special_names(
+            self.roles.target, self.roles.weight, self.roles.exposure, self.roles.offset
+        )
         unread = {*left_out, *self.categorical}.difference(amounts)
         numeric = (
             column for column, kind in zip(columns, kinds, strict=True) if kind is Kind.NUMBER
@@ -139,6 +155,13 @@ class TrainingReader:
         table.dates = table.dates or self._time_among_numbers(table, columns, unused)
         return table
 
+    def add_offset(self, table: TrainingTable, link: Link) -> None:
+        """Its range depends on the link, which is known only once the target has been read."""
+        if self.roles.offset:
+            column = self.block.named[self.roles.offset]
+            table.offset = column.name
+            table.X[column.name] = self.table.offsets(column, link, table.labelled)[table.labelled]
+
     def _add_special_columns(self, table: TrainingTable) -> None:
         roles, named, labelled = self.roles, self.block.named, table.labelled
         if roles.exposure:
@@ -160,7 +183,7 @@ class TrainingReader:
         self, table: TrainingTable, columns: list[Column], unused: list[Column]
     ) -> list[Column]:
         """The column that stands for time, if one does. It need not be a feature."""
-        features = {name: values for name, values in table.X.items() if name != table.exposure}
+        features = table.features
         numbers = {name: x.to_numpy() for name, x in features.items() if x.dtype.kind == "f"}
         others = [pd.factorize(x)[0] for name, x in features.items() if name not in numbers]
         for column in unused:
@@ -186,7 +209,7 @@ class TrainingReader:
     def _left_out_by_options(self) -> dict[str, str]:
         roles = self.roles
         reasons: dict[str, str] = {}
-        for role in ("target", "exposure", "weight", "group"):
+        for role in ("target", "exposure", "offset", "weight", "group"):
             for name in self._special_names(getattr(roles, role)):
                 if role == "group" and name in self.asked_for and name not in reasons:
                     continue

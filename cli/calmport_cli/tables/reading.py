@@ -3,12 +3,15 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from math import nan
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from calmport.arrays import Bools, Floats
 from calmport.spec.limits import MAX_EXPOSURE
+from calmport.spec.links import Link
+from calmport.spec.offset import Offset
 from calmport_cli.messages import note
 from calmport_cli.tables import Layout
 from calmport_cli.tables.cells import Column, among, as_text, flags, join, plain
@@ -90,6 +93,16 @@ class TableReader:
         bad = needed & ~((values >= 0) & (values <= MAX_EXPOSURE))
         if bad.any():
             raise column.reject(bad, f"cannot be the {role}, which is a number of 0 or more")
+        return values
+
+    def offsets(self, column: Column, link: Link, needed: Bools | bool = True) -> Floats:
+        """A column of existing predictions, which the `needed` rows must have."""
+        values, offset = (
+            self.numbers.read(self.without_missing(column)),
+            Offset(column.name, link, nan),
+        )
+        if (bad := needed & ~offset.takes(values)).any():
+            raise column.reject(bad, f"cannot be the offset, which is {offset.requirement}")
         return values
 
     def _block(self, names: list[str], cells: Iterable[pa.Array], first_row: int) -> Block:

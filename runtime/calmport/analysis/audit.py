@@ -144,7 +144,9 @@ class _Auditor:
             return None
         sweep, step = np.argwhere(gains == gains.max())[0]
         before, after = (self.examples.row(slots[:, sweep, at]) for at in (step, step + 1))
-        first, second = self.model.output.mean(scores[sweep, step : step + 2]).tolist()
+        output, pair = self.model.output, scores[sweep, step : step + 2]
+        offsets = None if output.offset is None else np.array([output.offset.median])
+        first, second = output.mean(output.with_offset(pair, offsets)).tolist()
         return Evidence((before, after), (first, second))
 
     def _scores(self, slots: Ints) -> Floats:

@@ -8,7 +8,7 @@ import numpy as np
 from calmport.analysis.evaluation import Evaluation, Group
 from calmport.analysis.fingerprint import fingerprint
 from calmport.analysis.grouping import Grouping, by_column, by_fifth
-from calmport.analysis.metrics import METRIC_NAMES, best_constant, error, wilson_interval
+from calmport.analysis.metrics import METRIC_NAMES, constant_means, error, wilson_interval
 from calmport.arrays import Array, Bools, Floats, Ints
 from calmport.errors import InputError
 from calmport.scoring.predictor import Predictor
@@ -68,6 +68,7 @@ def evaluate(
         by_class=by_class,
         by_column={name: column_groups(name, column) for name, column in by.items()},
         exposure=model.exposure,
+        offset=model.offset,
         on_training_rows=outcomes.are_training_rows,
         guarantee=guarantee(model) if alpha == trained_alpha else None,
         display=model.target_display,
@@ -86,9 +87,8 @@ class _Outcomes:
         self.predicted = model.output.mean(self.scores, batch.exposure)
         self.batch, self.rates = batch, model.output.mean(self.scores)
         self.power = model.training.variance_power
-        constant = best_constant(self.objective, self.power, actual, weights, batch.exposure)
-        self.constant = constant * (
-            np.ones(len(batch)) if batch.exposure is None else batch.exposure
+        self.constant = constant_means(
+            model.output, self.objective, self.power, actual, weights, batch, batch
         )
         self.covered: Bools | None = None
         if alpha is not None:

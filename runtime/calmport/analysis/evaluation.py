@@ -54,6 +54,7 @@ class Evaluation:
     by_class: tuple[Group, ...]
     by_column: Mapping[str, tuple[Group, ...]]
     exposure: str | None = None  # the column's name
+    offset: str | None = None  # the same
     on_training_rows: bool = False  # whether the rows have the training rows' fingerprint
     guarantee: str | None = None  # the theorem in words, at the trained alpha
     display: Display = field(default=UNSCALED, repr=False)  # of the text; values are the model's
@@ -171,6 +172,8 @@ def _columns(evaluation: Evaluation) -> dict[str, Callable[[Group], str]]:
 
 def _yardstick(evaluation: Evaluation) -> str:
     what = "answer" if evaluation.exposure is None else "rate"
+    if evaluation.offset is not None:
+        what = f"shift of {evaluation.offset}"
     text = f"constant is the {evaluation.metric} of the best single {what} for all these rows."
     if evaluation.positive_class is None:
         return text

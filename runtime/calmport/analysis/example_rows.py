@@ -41,7 +41,7 @@ class ExampleRows:
         row = self._favourite_row.copy()
         changed = np.flatnonzero(slots != self._favourites).tolist()
         row.update(self._cell(index, slots) for index in changed if index in self._leading)
-        return row | {column.name: 1.0 for column in self._model.output.inputs}
+        return row | self._model.output.typical_cells
 
     def _cell(self, index: int, slots: Ints) -> tuple[str, Level | None]:
         feature = self._model.features[index]
@@ -60,7 +60,7 @@ class ExampleRows:
 
 
 def typical_row(model: ModelSpec) -> dict[str, Level]:
-    """Each number near its median, each category at its most common level, and an exposure of 1."""
+    """Numbers near their medians, categories at their most common levels, and an exposure of 1."""
     examples = ExampleRows(model, [Grid(term.cuts) for term in model.full.terms])
     # "Missing" is never the most ordinary slot.
     return cast(dict[str, Level], examples.row(examples.typical_slots({})))

@@ -35,6 +35,8 @@ def fingerprint(batch: Batch, output: Output, y: Floats, weights: Floats) -> str
     for name in sorted(columns):
         add(name, *columns[name])
     add("target", y, output.sides if isinstance(output, TwoClasses) else None)
+    if batch.offsets is not None:
+        add("offset", batch.offsets)
     if batch.exposure is not None:
         add("exposure", batch.exposure)
     if np.ptp(weights):

@@ -6,9 +6,13 @@ import numpy as np
 
 from calmport.arrays import Floats
 from calmport.spec.inputs import Display
+from calmport.spec.links import probability
+from calmport.spec.output import Output
 from calmport.spec.training import Objective
+from calmport.tables.batch import Batch
 
 _Z_95 = 1.959963984540054  # the normal distribution's 97.5% point
+_WIDEST_SHIFT, _HALVINGS = 128.0, 60  # of the search for a shift of log-odds
 
 METRIC_NAMES: dict[Objective, str] = {
     "squared_error": "RMSE",
@@ -70,6 +74,44 @@ def best_constant(
         np.sum(weights * exposure)
     )  # not through BLAS, whose last bits depend on the cores
     return float(np.sum(weights * y)) / total if total else 0.0
+
+
+def constant_means(
+    output: Output,
+    objective: Objective,
+    power: float | None,
+    y: Floats,
+    weights: Floats,
+    learned: Batch,
+    batch: Batch,
+) -> Floats:
+    """What the best model with no features, fitted to the rows `learned`, predicts for a batch."""
+    if output.offset is None or output.link == "log":
+        constant = best_constant(objective, power, y, weights, multipliers(learned))
+        factors = multipliers(batch)
+        return np.full(len(batch), constant) if factors is None else constant * factors
+    starts = output.with_offset(np.zeros(len(y)), learned.offsets)
+    is_linear = output.predicts_score
+    shift = (
+        np.average(y - starts, weights=weights) if is_linear else log_odds_shift(y, starts, weights)
+    )
+    return output.mean(output.with_offset(np.full(len(batch), shift), batch.offsets))
+
+
+def multipliers(batch: Batch) -> Floats | None:
+    """What a log link multiplies each row's rate by: its exposure and its offset."""
+    if batch.exposure is None or batch.offsets is None:
+        return batch.offsets if batch.exposure is None else batch.exposure
+    return batch.exposure * batch.offsets
+
+
+def log_odds_shift(y: Floats, log_odds: Floats, weights: Floats) -> float:
+    """The constant to add so that the probabilities have the observed mean."""
+    shift, step = 0.0, _WIDEST_SHIFT / 2
+    for _ in range(_HALVINGS):
+        shift += step * float(np.sign(np.sum(weights * (y - probability(log_odds + shift)))))
+        step /= 2
+    return shift
 
 
 def below_target(coverage: float, rows: int, alpha: float) -> bool:

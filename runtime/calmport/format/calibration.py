@@ -126,6 +126,8 @@ def _check_finite(field: Field, fold: Fold, calibration: Calibration, output: Ou
         if centre > limits.MAX_LOG_SCORE:
             field.fail(f"with margins, scores must stay within {limits.MAX_LOG_SCORE:g} of 0")
         centre = exp(centre) * limits.MAX_EXPOSURE
+    if output.offset is not None:
+        centre = (centre + 1) * limits.MAX_OFFSET
     if scale is not None:
         score = scale.model.reach + sum(margin.scale for margin in margins)
         widest = scale.at_one(score, centre) * max(1.0, float(fold.residuals[0][-1]))

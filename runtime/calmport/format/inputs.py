@@ -9,13 +9,15 @@ from calmport.spec import limits
 from calmport.spec.classification import TwoClasses
 from calmport.spec.features import Feature, inputs_of
 from calmport.spec.inputs import Display, Input, Role
+from calmport.spec.links import Link
+from calmport.spec.offset import Offset
 from calmport.spec.output import Output
 from calmport.spec.regression import Amount, Rate
 from calmport.spec.values import Label, Level
 
 
 def read_features_and_output(root: Field) -> tuple[tuple[Feature, ...], Output]:
-    items = root["inputs"].items(1, limits.MAX_FEATURES + 1)
+    items = root["inputs"].items(1, limits.MAX_FEATURES + 2)
     inputs = tuple(map(_input, items))
     root["inputs"].distinct([column.name for column in inputs], "name")
     readable = {column.name: column for column in inputs if column.role == "feature"}
@@ -24,14 +26,17 @@ def read_features_and_output(root: Field) -> tuple[tuple[Feature, ...], Output]:
     )
     root["features"].distinct([feature.name for feature in features], "name")
     exposure = next((column for column in inputs if column.role == "exposure"), None)
-    output = _output(root["output"], exposure)
+    offset = next((item for item in items if item["role"].value == "offset"), None)
+    output = _output(root["output"], exposure, offset)
     used = inputs_of(features) + output.inputs
     used_names = {column.name for column in used}
     for item, column in zip(items, inputs, strict=True):
         if column.name not in used_names:
             item.fail("is read by no feature, nor by the output")
     if used != inputs:
-        root["inputs"].fail("must be in the order that features first read them, then the exposure")
+        root["inputs"].fail(
+            "must be in the order that features first read them, then the offset and the exposure"
+        )
     return features, output
 
 
@@ -43,8 +48,10 @@ def read_display(field: Field) -> Display:
 
 def _input(field: Field) -> Input:
     name, role = field["name"].text(), field["role"].choice(get_args(Role))
-    if role == "exposure":
-        field.only("name", "type", "role")["type"].choice(["number"])
+    if role != "feature":
+        field.only("name", "type", "role", *(["median"] if role == "offset" else []))[
+            "type"
+        ].choice(["number"])
         return Input(name, role=role)
     common = ("name", "type", "role", "had_missing", "missing_values")
     column = Input(name, had_missing=field["had_missing"].flag())
@@ -98,13 +105,24 @@ def _feature(field: Field, readable: Mapping[str, Input]) -> Feature:
     return Feature(field["name"].text(), readable[source.value])
 
 
-def _output(field: Field, exposure: Input | None) -> Output:
+def _output(field: Field, exposure: Input | None, offset: Field | None) -> Output:
     kind = field["kind"].choice([Amount.kind, Rate.kind, TwoClasses.kind])
     if kind == TwoClasses.kind:
         classes = _classes(field.only("kind", "classes", "positive_first")["classes"])
-        return TwoClasses(classes, bool(field.optional("positive_first", Field.flag)))
+        positive_first = bool(field.optional("positive_first", Field.flag))
+        return TwoClasses(classes, positive_first, _offset(offset, TwoClasses.link))
     field.only("kind")
-    return Rate(exposure) if kind == Rate.kind else Amount()
+    if kind == Rate.kind:
+        return Rate(exposure, _offset(offset, Rate.link))
+    return Amount(_offset(offset, Amount.link))
+
+
+def _offset(field: Field | None, link: Link) -> Offset | None:
+    if field is None:
+        return None
+    offset = Offset(field["name"].text(), link, field["median"].number())
+    field["median"].expect(offset.takes(offset.median), offset.requirement)
+    return offset
 
 
 def _classes(field: Field) -> tuple[Label, Label]:

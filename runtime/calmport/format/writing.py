@@ -35,7 +35,7 @@ def to_document(model: ModelSpec) -> Json:
         format=FORMAT_NAME,
         format_version=FORMAT_VERSION,
         content_hash="",
-        inputs=[_input(column) for column in model.inputs],
+        inputs=[_input(column, model.output) for column in model.inputs],
         features=[{"name": each.name, "input": each.input.name} for each in model.features],
         output=_output(model.output),
         training=_training(model.training),
@@ -61,11 +61,12 @@ def _level(level: Level) -> str | int | float:
     return level if isinstance(level, str) or level % 1 or abs(level) > 2**53 else int(level)
 
 
-def _input(column: Input) -> Json:
+def _input(column: Input, output: Output) -> Json:
     return _present(
         name=column.name,
         type=column.type,
         role=column.role,
+        median=output.offset.median if output.offset and column.role == "offset" else None,
         had_missing=column.had_missing if column.role == "feature" else None,
         missing_values=[_level(code) for code in column.missing_values] or None,
         span=column.span,

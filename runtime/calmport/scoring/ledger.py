@@ -21,6 +21,7 @@ Status = Literal["ok", "missing", "unseen", "outside"]
 
 _KEYS = (
     *("link", "baseline", "lines", "score", "prediction", "adjustment", "base_rate", "exposure"),
+    *("offset", "offset_contribution"),
     *("positive_class", "probability", "alpha", "interval", "prediction_set"),
 )
 
@@ -41,13 +42,15 @@ class Line:
 
 @dataclass(frozen=True, kw_only=True)
 class LedgerValues(Outcome):
-    """baseline + each line's contribution, in order, + adjustment = score."""
+    """baseline + each line's contribution, in order, + adjustment + offset_contribution = score."""
 
     link: Link
     baseline: float
     lines: tuple[Line, ...]
     score: float
     adjustment: float | None  # the folds' median or mean, less the full model's score
+    offset: float | None = None  # as given
+    offset_contribution: float | None = None  # its link
     # The parts of the model that it takes to print the values.
     features: tuple[Feature, ...] = field(repr=False)
     paths: tuple[tuple[Path, ...], ...] = field(repr=False)  # per feature and region

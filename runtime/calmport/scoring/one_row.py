@@ -30,6 +30,8 @@ class OneRow:
         if marked:
             _warn(marked)
         score = scores[0] if len(scores) == 1 else self._aggregate(scores)
+        if self._output.offset is not None:
+            score = self._output.with_offset(np.array([score]), self._offsets(row)).item()
         exposure = None if self._exposure_name is None else self._exposure(row)
         return self._output.predict_one(score, exposure)
 
@@ -40,7 +42,8 @@ class OneRow:
         doubt = calibration.doubt(marked) if marked else None
         if marked and warn:
             _warn(marked)
-        return self._output.uncertainty_one(calibration, alpha, scores, self._exposure(row), doubt)
+        exposure, offsets = self._exposure(row), self._offsets(row)
+        return self._output.uncertainty_one(calibration, alpha, scores, exposure, doubt, offsets)
 
     def ledger[T: LedgerValues](self, kind: type[T], row: Row, alpha: float | None) -> T:
         """With an interval or a set, unless alpha is None."""
@@ -56,6 +59,10 @@ class OneRow:
         if model.aggregate != "full":
             of_folds = self._aggregate(self._point.scores(self._point.slots(row, {})))
             score, adjustment = of_folds, of_folds - score
+        offset = offset_contribution = None
+        if self._output.offset is not None and (offsets := self._offsets(row)) is not None:
+            offset, offset_contribution = offsets.item(), self._output.offset.scores(offsets).item()
+            score += offset_contribution
         uncertainty = None if alpha is None else self.uncertainty(row, alpha, warn=False)
         return kind(
             link=model.link,
@@ -63,6 +70,8 @@ class OneRow:
             lines=lines,
             score=score,
             adjustment=adjustment,
+            offset=offset,
+            offset_contribution=offset_contribution,
             base_rate=self._output.factor(model.baseline),
             alpha=alpha,
             **self._output.outcome(score, self._exposure(row), uncertainty),
@@ -88,11 +97,11 @@ class OneRow:
     def _exposure(self, row: Row) -> Floats | None:
         if (name := self._exposure_name) is None:
             return None
-        try:
-            value = row[name]
-        except LookupError:
-            (value,) = cells_of(row, [name])
-        return check_exposure(np.array([as_number(value, name)]), name)
+        return check_exposure(_number_in(row, name), name)
+
+    def _offsets(self, row: Row) -> Floats | None:
+        offset = self._output.offset
+        return None if offset is None else offset.check(_number_in(row, offset.name))
 
     @cached_property
     def _whole(self) -> set[int]:
@@ -110,6 +119,14 @@ class OneRow:
     @cached_property
     def _folds(self) -> RowScorer:
         return RowScorer(self._ensembles.folds)
+
+
+def _number_in(row: Row, name: str) -> Floats:
+    try:
+        value = row[name]
+    except LookupError:
+        (value,) = cells_of(row, [name])
+    return np.array([as_number(value, name)])
 
 
 def _is_off_whole(column: Input, cell: Any) -> bool:

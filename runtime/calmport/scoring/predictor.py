@@ -1,6 +1,7 @@
 """A model's scoring methods."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -36,7 +37,7 @@ class Predictor(ModelSpec):
             if X.features is not self.features and X.features != self.features:
                 raise InputError("this batch was read for another model")
             return X
-        batch = read_batch(X, self.features, self.exposure)
+        batch = read_batch(X, self.features, self.exposure, self.output.offset)
         if warn:
             warn_unfamiliar(batch.unfamiliar())
         return batch
@@ -114,6 +115,12 @@ class Predictor(ModelSpec):
         """Why one mapping gets its prediction."""
         return self._ledger(LedgerValues, row, alpha)
 
+    def sums(self, batch: Batch) -> Floats:
+        """The scores before any offset."""
+        if self.offset is None:
+            return self._scores(batch)
+        return Predictor._scores(self, replace(batch, offsets=None))
+
     def _ledger[T: LedgerValues](self, kind: type[T], row: Row, alpha: float | None) -> T:
         if self.calibration is not None or alpha is not None:
             alpha = self._alpha(alpha)
@@ -125,7 +132,8 @@ class Predictor(ModelSpec):
         point = self._ensembles.point
 
         def score(block: Batch) -> Floats:
-            return aggregate_folds(point.scores(block.columns), self.aggregate)
+            sums = aggregate_folds(point.scores(block.columns), self.aggregate)
+            return self.output.with_offset(sums, block.offsets)
 
         return _by_block(np.empty(len(batch)), batch, point, score)
 
@@ -143,7 +151,9 @@ class Predictor(ModelSpec):
         def uncertainty(block: Batch) -> Array:
             scores = folds.scores(block.columns)
             doubt = calibration.doubt(block.marked()) if calibration.margins else None
-            return self.output.uncertainty(calibration, alpha, scores, block.exposure, doubt)
+            return self.output.uncertainty(
+                calibration, alpha, scores, block.exposure, doubt, block.offsets
+            )
 
         result: Array = np.empty((len(batch), 2), self.output.uncertainty_dtype)
         return _by_block(result, batch, folds, uncertainty)

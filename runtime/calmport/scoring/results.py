@@ -23,8 +23,11 @@ def ledger_columns(model: Predictor, batch: Batch) -> dict[str, Array]:
     columns = [np.full(len(batch), model.baseline), *model.contributions(batch).T]
     score = sum(columns[1:], start=columns[0])
     if model.aggregate != "full":
-        of_full_model, score = score, model.decision_function(batch)
+        of_full_model, score = score, model.sums(batch)
         columns.append(score - of_full_model)
+    if model.output.offset is not None and batch.offsets is not None:
+        columns.append(model.output.offset.scores(batch.offsets))
+        score = score + columns[-1]
     if not model.output.predicts_score:
         columns.append(score)
     return dict(zip(model.ledger_names, columns, strict=True))

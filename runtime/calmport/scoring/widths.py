@@ -17,6 +17,7 @@ def scale_contributions(
     """(rows, features) what each adds through the scale's own curves and through the prediction."""
     slots, total = folds.slots(batch.columns), np.zeros((len(batch.features), len(batch)))
     scores = folds.totals(slots)
+    scores[: len(scales)] = output.with_offset(scores[: len(scales)], batch.offsets)
     for fold, scale in enumerate(scales):
         own = np.array(list(folds.contributions(slots, len(scales) + fold)))
         if scale.growth is not None:

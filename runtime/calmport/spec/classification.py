@@ -12,6 +12,7 @@ from calmport.formatting import confidence, percent, visible
 from calmport.spec.calibration import Calibration, Doubt
 from calmport.spec.inputs import UNSCALED, Display
 from calmport.spec.links import class_probabilities
+from calmport.spec.offset import Offset
 from calmport.spec.order_statistic import plausible_classes
 from calmport.spec.output import Captioned, Outcome, Output
 from calmport.spec.training import Objective, Training
@@ -26,6 +27,7 @@ class TwoClasses(Output):
 
     classes: tuple[Label, Label] = field()  # required: it must not inherit None as a default
     positive_first: bool = False
+    offset: Offset | None = None
 
     kind = "two_classes"
     link = "logit"
@@ -71,7 +73,9 @@ class TwoClasses(Output):
         scores: Floats,
         exposure: Floats | None,
         doubt: Doubt[Floats] | None,
+        offsets: Floats | None,
     ) -> Bools:
+        scores = self.with_offset(scores, offsets)
         lows, highs = (scores, scores) if doubt is None else (scores - doubt[0], scores + doubt[1])
         return self._by_class(plausible_classes(calibration.residuals, alpha, lows, highs))
 
@@ -82,9 +86,10 @@ class TwoClasses(Output):
         scores: list[float],
         exposure: Floats | None,
         doubt: Doubt[float] | None,
+        offsets: Floats | None,
     ) -> tuple[Label, ...]:
         down, up, _ = doubt or (0.0, 0.0, 0.0)
-        column = np.array([scores]).T
+        column = self.with_offset(np.array([scores]).T, offsets)
         by_side = plausible_classes(calibration.residuals, alpha, column - down, column + up)
         return tuple(compress(self.classes, self._by_class(by_side)[0]))
 

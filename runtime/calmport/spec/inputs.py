@@ -20,7 +20,7 @@ from calmport.spec.grid import Grid
 from calmport.spec.immutable import Immutable
 from calmport.spec.values import Level, as_number, as_text, loosen, spell_number
 
-Role = Literal["feature", "exposure"]  # read by features, or by the output
+Role = Literal["feature", "offset", "exposure"]  # read by features, or by the output
 # How a value is unlike all that training had. The last two are numbers outside `familiar`.
 Mark = Literal["missing", "unseen", "below", "above"]
 

@@ -15,6 +15,7 @@ from calmport.spec.features import Feature, inputs_of
 from calmport.spec.immutable import Immutable, field_values
 from calmport.spec.inputs import Display, Input
 from calmport.spec.links import Link
+from calmport.spec.offset import Offset
 from calmport.spec.output import Output
 from calmport.spec.regression import Amount, Rate
 from calmport.spec.rules import ExactRules, exact_rules, region_rules
@@ -26,16 +27,19 @@ _ROUNDING_SHARE = 1e-12  # of the baseline: all there is to go by when no featur
 
 
 def output_for(
-    link: Link, classes: tuple[Label, Label] | None = None, exposure: str | None = None
+    link: Link,
+    classes: tuple[Label, Label] | None = None,
+    exposure: str | None = None,
+    offset: Offset | None = None,
 ) -> Output:
     """The output of a model that was trained with this link."""
     if (classes is not None) != (link == TwoClasses.link):
         raise InputError("classes and the logit link go together")
     if link == Rate.link:
-        return Rate.per(exposure)
+        return Rate.per(exposure, offset)
     if exposure is not None:
         raise InputError("an exposure needs the log link")
-    return Amount() if classes is None else TwoClasses(classes)
+    return Amount(offset) if classes is None else TwoClasses(classes, offset=offset)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -90,6 +94,11 @@ class ModelSpec(Immutable):
     def exposure(self) -> str | None:
         """The name of the column that multiplies a rate."""
         return None if self.output.exposure is None else self.output.exposure.name
+
+    @property
+    def offset(self) -> str | None:
+        """The name of the column of existing predictions that the model builds on."""
+        return None if self.output.offset is None else self.output.offset.name
 
     @property
     def baseline(self) -> float:
@@ -156,6 +165,8 @@ class ModelSpec(Immutable):
         names = ["baseline", *(f"contribution_{name}" for name in self.feature_names)]
         if self.aggregate != "full":
             names.append("adjustment")
+        if self.offset is not None:
+            names.append("offset_contribution")
         return names if self.output.predicts_score else [*names, "score"]
 
     @property
@@ -165,6 +176,12 @@ class ModelSpec(Immutable):
     @property
     def score_display(self) -> Display:
         return self.output.score_display(self.training)
+
+    @property
+    def baseline_meaning(self) -> str:
+        if self.offset is None:
+            return self.output.baseline_meaning(self.training.target)
+        return f"what the model adds on average to the {self.score_unit} that its offset gives"
 
     @property
     def score_unit(self) -> str:

@@ -11,6 +11,7 @@ from calmport.spec.calibration import Calibration, Doubt
 from calmport.spec.immutable import Immutable
 from calmport.spec.inputs import UNSCALED, Display, Input
 from calmport.spec.links import Link, expected_value
+from calmport.spec.offset import Offset
 from calmport.spec.training import Objective, Training
 from calmport.spec.values import Label
 
@@ -48,13 +49,27 @@ class Output(Immutable, ABC):
 
     classes: tuple[Label, Label] | None = None
     exposure: Input | None = None
+    offset: Offset | None = None
 
     # From scores to results.
 
     @property
     def inputs(self) -> tuple[Input, ...]:
         """The columns that the output reads itself."""
-        return () if self.exposure is None else (self.exposure,)
+        columns = (None if self.offset is None else self.offset.input, self.exposure)
+        return tuple(column for column in columns if column is not None)
+
+    @property
+    def typical_cells(self) -> dict[str, float]:
+        """A value for each of those."""
+        cells = dict.fromkeys((column.name for column in self.inputs), 1.0)
+        return cells if self.offset is None else cells | {self.offset.name: self.offset.median}
+
+    def with_offset(self, scores: Floats, offsets: Floats | None) -> Floats:
+        """Scores whose last axis is the rows, with the link of each row's offset added."""
+        if self.offset is None or offsets is None:
+            return scores
+        return scores + self.offset.scores(offsets)
 
     @property
     def positive(self) -> Label | None:
@@ -87,6 +102,7 @@ class Output(Immutable, ABC):
         scores: Floats,
         exposure: Floats | None,
         doubt: Doubt[Floats] | None,
+        offsets: Floats | None,
     ) -> Array:
         """From the (members, rows) scores of `calibration.members`, and the rows' margins."""
 
@@ -98,6 +114,7 @@ class Output(Immutable, ABC):
         scores: list[float],
         exposure: Floats | None,
         doubt: Doubt[float] | None,
+        offsets: Floats | None,
     ) -> tuple[Any, ...]:
         """The same for one row: its bounds, or the classes in its set."""
 

@@ -11,6 +11,7 @@ from calmport.arrays import Array, Bools, Floats
 from calmport.formatting import confidence, decimals_for, fixed, rounded_reading, visible
 from calmport.spec.calibration import Calibration, Doubt, Scale, within, within_one
 from calmport.spec.inputs import Input, shown
+from calmport.spec.offset import Offset
 from calmport.spec.order_statistic import bounds, bounds_one
 from calmport.spec.output import Captioned, Outcome, Output
 from calmport.spec.training import Training
@@ -32,14 +33,16 @@ class Regression(Output):
         scores: Floats,
         exposure: Floats | None,
         doubt: Doubt[Floats] | None,
+        offsets: Floats | None,
     ) -> Floats:
         centres, errors = scores[: len(calibration.folds)], scores[len(calibration.folds) :]
         if doubt is None or (stops := calibration.stops) is None:
-            lows = highs = self.mean(centres, exposure)
+            lows = highs = self.mean(self.with_offset(centres, offsets), exposure)
         else:
             down, up, stretch = doubt
-            lows = self.mean(np.minimum(centres, np.maximum(centres - down, stops.low)), exposure)
-            highs = self.mean(np.maximum(centres, np.minimum(centres + up, stops.high)), exposure)
+            lows = np.minimum(centres, np.maximum(centres - down, stops.low))
+            highs = np.maximum(centres, np.minimum(centres + up, stops.high))
+            lows, highs = (self.mean(self.with_offset(x, offsets), exposure) for x in (lows, highs))
             errors = np.maximum(errors, np.minimum(errors + stretch, stops.scale))
         scales = np.array(list(map(Scale.at, calibration.scales, errors, highs, strict=False)))
         limits = bounds(
@@ -54,23 +57,30 @@ class Regression(Output):
         scores: list[float],
         exposure: Floats | None,
         doubt: Doubt[float] | None,
+        offsets: Floats | None,
     ) -> tuple[float, float]:
         centres, errors = scores[: len(calibration.folds)], scores[len(calibration.folds) :]
         if doubt is None or (stops := calibration.stops) is None:
-            lows = highs = self._means(centres, exposure)
+            lows = highs = self._means(centres, exposure, offsets)
         else:
             down, up, stretch = doubt
-            lows = self._means([min(x, max(x - down, stops.low)) for x in centres], exposure)
-            highs = self._means([max(x, min(x + up, stops.high)) for x in centres], exposure)
+            lows = self._means(
+                [min(x, max(x - down, stops.low)) for x in centres], exposure, offsets
+            )
+            highs = self._means(
+                [max(x, min(x + up, stops.high)) for x in centres], exposure, offsets
+            )
             errors = [max(x, min(x + stretch, stops.scale)) for x in errors]
         scales = list(map(Scale.at_one, calibration.scales, errors, highs, strict=False))
         lower, upper = bounds_one(calibration.residuals[0], alpha, lows, highs, scales)
         return within_one(calibration.support, max(self.lower_stop, lower), upper)
 
-    def _means(self, scores: list[float], exposure: Floats | None) -> list[float]:
-        return (
-            scores if self.predicts_score else list(self.mean(np.array(scores), exposure).tolist())
-        )
+    def _means(
+        self, scores: list[float], exposure: Floats | None, offsets: Floats | None
+    ) -> list[float]:
+        if self.predicts_score and offsets is None:
+            return scores
+        return list(self.mean(self.with_offset(np.array(scores), offsets), exposure).tolist())
 
     def covers(self, uncertainty: Floats, actual: Floats) -> Bools:
         return (uncertainty[:, 0] <= actual) & (actual <= uncertainty[:, 1])
@@ -112,6 +122,8 @@ class Regression(Output):
 class Amount(Regression):
     """The score is the prediction."""
 
+    offset: Offset | None = None
+
     kind = "amount"
     link = "identity"
     objectives = ("squared_error",)
@@ -138,6 +150,7 @@ class Rate(Regression):
     """The prediction is exp(score), times the exposure if there is one."""
 
     exposure: Input | None = None
+    offset: Offset | None = None
 
     kind = "rate"
     link = "log"
@@ -146,9 +159,9 @@ class Rate(Regression):
     lower_stop = 0.0
 
     @classmethod
-    def per(cls, exposure: str | None) -> Self:
+    def per(cls, exposure: str | None, offset: Offset | None = None) -> Self:
         """From the name of the exposure's column."""
-        return cls(None if exposure is None else Input(exposure, role="exposure"))
+        return cls(None if exposure is None else Input(exposure, role="exposure"), offset)
 
     def predict_one(self, score: float, exposure: Floats | None) -> float:
         # Through numpy, whose exp may differ from Python's in the last bit.

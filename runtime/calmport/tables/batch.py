@@ -14,6 +14,7 @@ from calmport.errors import InputError, UnfamiliarValueWarning, lacks_columns
 from calmport.spec.features import Feature, inputs_of
 from calmport.spec.inputs import Input, Mark
 from calmport.spec.limits import MAX_EXPOSURE
+from calmport.spec.offset import Offset
 from calmport.tables.columns import columns_of, distinct_values, numbers_in
 
 Surprise = Literal["unseen", "missing", "outside"]
@@ -32,13 +33,14 @@ class Batch:
     features: tuple[Feature, ...]
     columns: tuple[Array, ...]  # per feature: numbers (NaN if missing), or its levels' slots
     exposure: Floats | None = None
+    offsets: Floats | None = None  # as given, on the scale of the predictions
 
     def __len__(self) -> int:
         return len(self.columns[0])
 
     def __getitem__(self, rows: slice | Array) -> Batch:
-        exposure = None if self.exposure is None else self.exposure[rows]
-        return Batch(self.features, tuple(column[rows] for column in self.columns), exposure)
+        extras = (None if each is None else each[rows] for each in (self.exposure, self.offsets))
+        return Batch(self.features, tuple(column[rows] for column in self.columns), *extras)
 
     def blocks(self, width: int = 0) -> Iterator[tuple[slice, Batch]]:
         """Consecutive parts, smaller when each row needs `width` working values."""
@@ -76,11 +78,21 @@ class Batch:
         return marked
 
 
-def read_batch(table: Any, features: tuple[Feature, ...], exposure: str | None = None) -> Batch:
+def read_batch(
+    table: Any,
+    features: tuple[Feature, ...],
+    exposure: str | None = None,
+    offset: Offset | None = None,
+) -> Batch:
     inputs = inputs_of(features)
-    names = [column.name for column in inputs] + ([] if exposure is None else [exposure])
-    raw = select_columns(table, names, by_position=exposure is None)
+    extras = [
+        name for name in (None if offset is None else offset.name, exposure) if name is not None
+    ]
+    names = [column.name for column in inputs] + extras
+    raw = select_columns(table, names, by_position=not extras)
     read = {column.name: _encode(column, cells) for column, cells in zip(inputs, raw, strict=False)}
+    if offset is not None:
+        read[offset.name] = offset.check(numbers_in(raw[len(inputs)], offset.name))
     if exposure is not None:
         read[exposure] = check_exposure(numbers_in(raw[-1], exposure), exposure)
     n_rows = len(read[names[0]])
@@ -90,7 +102,8 @@ def read_batch(table: Any, features: tuple[Feature, ...], exposure: str | None =
                 f"column {name!r} has {len(values)} rows, but {names[0]!r} has {n_rows}"
             )
     columns = tuple(read[feature.input.name] for feature in features)
-    return Batch(features, columns, None if exposure is None else read[exposure])
+    offsets = None if offset is None else read[offset.name]
+    return Batch(features, columns, None if exposure is None else read[exposure], offsets)
 
 
 def select_columns(table: Any, names: Sequence[str], by_position: bool = True) -> list[Any]:

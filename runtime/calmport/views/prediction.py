@@ -128,6 +128,10 @@ def breakdown(
     if rest := entries[max_features:]:
         total = fsum(entry.contribution for entry in rest)
         entries[max_features:] = [Entry(counted(len(rest), "other feature"), total)]
+    if output.offset is not None and ledger.offset is not None:
+        value = f"{rounded_reading(ledger.offset * target.std)} (offset)"
+        contribution = (ledger.offset_contribution or 0.0) * display.std
+        entries.insert(0, Entry(visible(output.offset.name), contribution, value))
     if ledger.adjustment is not None:
         entries.append(Entry("adjustment to the folds", ledger.adjustment * display.std))
 

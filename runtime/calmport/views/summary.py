@@ -46,6 +46,7 @@ class Card:
     method: str
     baseline: float
     base_rate: float | None  # under a log link
+    offset: str | None  # the column's name
     curves: int
     partitions: int
     conditional_interactions: int
@@ -81,6 +82,7 @@ def card(model: ModelSpec, comparison: Comparison | None = None) -> Card:
         method=model.training.method,
         baseline=shown(model.baseline, model.score_display),
         base_rate=None if base_rate is None else base_rate * model.target_display.std,
+        offset=model.offset,
         curves=sum(listing.curves for listing in listings),
         partitions=sum(listing.curves > 1 for listing in listings),
         conditional_interactions=model.full.n_interactions,

@@ -51,7 +51,7 @@ def model_card(
     blocks = [
         [f"CALM of {visible(view.target)}: {view.task}", *_facts(model, view)],
         list(map(leak_text, view.leaks)),
-        _errors(view.errors) if view.errors else [],
+        _errors(view.errors, view.offset) if view.errors else [],
         _latest(view.latest) if view.latest else [],
         _importances(model, view, max_features),
         _no_effect(model),
@@ -81,9 +81,10 @@ def _facts(model: Predictor, view: Card) -> list[str]:
         counted(view.partitions, "partition"),
         counted(view.conditional_interactions, "conditional interaction"),
     ]
-    baseline = f"{figure(view.baseline)} ({model.output.baseline_meaning(view.target)})"
+    baseline = f"{figure(view.baseline)} ({model.baseline_meaning})"
     if view.base_rate is not None:
-        baseline += f", a base rate of {figure(view.base_rate)}"
+        kind = "base rate" if view.offset is None else "factor"
+        baseline += f", a {kind} of {figure(view.base_rate)}"
     uncertainty, latest = view.uncertainty, view.latest
     if latest and latest.falls_short:
         uncertainty += f"; only {percent(latest.coverage or 0.0)} held on the latest rows"
@@ -95,6 +96,7 @@ def _facts(model: Predictor, view: Card) -> list[str]:
         ("fingerprint", view.fingerprint or ""),
         ("size", ", ".join(size)),
         ("baseline", baseline),
+        ("offset", visible(view.offset or "")),
         ("uncertainty", uncertainty),
         ("guarantee", view.guarantee or ""),
         ("method", visible(view.method)),
@@ -103,13 +105,16 @@ def _facts(model: Predictor, view: Card) -> list[str]:
     return aligned([fact for fact in facts if fact[1]], "<<", indent="  ")
 
 
-def _errors(errors: ErrorComparison) -> list[str]:
+def _errors(errors: ErrorComparison, offset: str | None) -> list[str]:
     where = "out of fold" if errors.out_of_fold else "on the data given"
     metrics = errors.by_metric
     names = " and ".join(visible(each.metric) for each in metrics)
     heading = f"Where it stands: {names} {where} (lower is better)"
+    notes = {key: note for key, (_, note) in CONTENDERS.items()}
+    if offset is not None:
+        notes["constant"] = f"{visible(offset, NAME_WIDTH)}, moved alike for every row"
     rows = [
-        (CONTENDERS[key][0], *(each.text_of(key) for each in metrics), CONTENDERS[key][1])
+        (CONTENDERS[key][0], *(each.text_of(key) for each in metrics), notes[key])
         for key in errors.known
     ]
     verdict = [f"  {errors.verdict}"] if errors.verdict else []

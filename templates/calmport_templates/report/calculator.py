@@ -47,6 +47,7 @@ def calculator_data(
         "classes": model.classes,
         "classNames": [visible(label) for label in model.classes or ()],
         "exposure": model.exposure,
+        "offset": model.offset,
         "scoreDisplay": vars(score),
         "targetDisplay": vars(model.target_display),
         "decimals": decimals_around(baseline, reach) if model.output.predicts_score else 3,

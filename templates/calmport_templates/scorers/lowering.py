@@ -20,6 +20,7 @@ from calmport.spec.calibration import Scale, Stops, Support
 from calmport.spec.features import Feature
 from calmport.spec.inputs import Input, Mark
 from calmport.spec.links import Link
+from calmport.spec.offset import Offset
 from calmport.spec.output import Output
 from calmport.spec.values import Label
 
@@ -31,6 +32,7 @@ class Capability(StrEnum):
     SHARED_INPUTS = "inputs that several features read"
     LOG_LINK = "a log link"
     EXPOSURE = "an exposure"
+    OFFSET = "an offset"
     CLASSES = "classes"
     INTERVALS = "intervals"
     SETS = "prediction sets"
@@ -114,6 +116,7 @@ class Plan:
     link: Link
     classes: tuple[Label, Label] | None
     exposure: str | None
+    offset: Offset | None
     inputs: tuple[Input, ...]  # those that features read, then the output's
     features: tuple[Feature, ...]
     result_names: list[str]
@@ -138,6 +141,7 @@ class Plan:
             Capability.SHARED_INPUTS: len(self.feature_inputs) < len(self.features),
             Capability.LOG_LINK: self.link == "log",
             Capability.EXPOSURE: self.exposure is not None,
+            Capability.OFFSET: self.offset is not None,
             Capability.CLASSES: self.classes is not None,
             Capability.INTERVALS: self.has_intervals,
             Capability.SETS: self.has_sets,
@@ -206,7 +210,7 @@ class Plan:
     @property
     def example(self) -> dict[str, str | float]:
         """A plausible row, for the usage example."""
-        return {column.name: _typical(column) for column in self.inputs}
+        return {each.name: _typical(each) for each in self.inputs} | self.output.typical_cells
 
 
 def lower(model: Model) -> Plan:
@@ -242,6 +246,7 @@ def lower(model: Model) -> Plan:
         link=model.link,
         classes=model.classes,
         exposure=model.exposure,
+        offset=model.output.offset,
         inputs=model.inputs,
         features=model.features,
         result_names=model.result_names,

@@ -27,7 +27,11 @@ from calmport_templates.verification.comparison import AnyWording, Near
 
 _EXP_ULPS = 4  # languages round exp differently; nothing else may differ at all
 _GROWTH_ULPS = 16  # when the scale follows exp too, and is rounded a few more times
+_LOG_ULPS = 4  # of a score, or of its offset's logarithm, which they round differently too
 _UNLIKELY = 1e-9  # as the chance that so small a difference changes the nearest whole number
+
+
+_AFTER_LOG = {"score", "offset_contribution"}
 
 
 def driver_answers(model: Model, cases: Sequence[Case], origin: Origin) -> list[Any]:
@@ -47,6 +51,10 @@ def table_answers(
     columns = _result_columns(model, batch, table.alpha)
     if table.has_ledger:
         columns |= {name: each.tolist() for name, each in ledger_columns(model, batch).items()}
+        for name in columns.keys() & _AFTER_LOG:
+            columns[name] = list(
+                map(_Slack.score, _slacks(model, batch), columns[name], strict=True)
+            )
         regions, (texts, numbers) = model.regions(batch), rule_numbers(model, batch)
         for name, index in rule_columns(model.feature_names, model.rules).items():
             rules = [texts[number] for number in numbers[:, index].tolist()]
@@ -69,7 +77,7 @@ def _result_columns(model: Model, batch: Batch, alpha: float | None) -> dict[str
         elif name in model.output.uncertainty_names:
             columns[name] = list(map(_Slack.around, slacks, values.tolist(), strict=True))
         else:
-            columns[name] = list(map(_near, values.tolist()))
+            columns[name] = list(map(_Slack.mean, slacks, values.tolist(), strict=True))
     return columns
 
 
@@ -103,11 +111,13 @@ def _answer(model: Model, ledger: Ledger, slack: _Slack, origin: Origin) -> dict
         answer["set"] = details["prediction_set"]
     if ledger.probability is not None:
         [probabilities] = ledger.output.probabilities(np.array([ledger.score])).tolist()
-        answer["probabilities"] = list(map(_near, probabilities))
+        answer["probabilities"] = list(map(slack.mean, probabilities))
     if not ledger.output.predicts_score:
         for fields in (answer, details, *details["lines"]):
             for key in fields.keys() & {"prediction", "probability", "base_rate", "factor"}:
-                fields[key] = _near(fields[key])
+                fields[key] = slack.mean(fields[key])
+            for key in fields.keys() & _AFTER_LOG:
+                fields[key] = slack.score(fields[key])
             if "interval" in fields:
                 fields["interval"] = [slack.around(bound) for bound in fields["interval"]]
     if not origin.marks_values:
@@ -130,25 +140,45 @@ class _Slack:
     largest: float = 0.0  # a bound is a sum, and inherits the error of its largest exponential
     ulps: int = _EXP_ULPS
     is_whole: bool = False
+    drift: float = 0.0  # how far off a score may be for its offset's logarithm
+
+    def score(self, value: float) -> Any:
+        return Near(value, self.drift) if self.drift else value
+
+    def mean(self, value: Any) -> Any:
+        return _Slack(drift=self.drift).around(value)
 
     def around(self, value: Any) -> Any:
         if not isinstance(value, float) or not isfinite(value):
             return json_value(value)
-        slack = self.ulps * ulp(max(abs(value), self.largest))
+        size = max(abs(value), self.largest)
+        slack = self.ulps * (ulp(size) + self.drift * size / _EXP_ULPS)
         return Near(value, slack + 1 if self.is_whole and slack > _UNLIKELY else slack)
-
-
-_near = _Slack().around
 
 
 def _slacks(model: Model, batch: Batch) -> list[_Slack]:
     """Of each row's bounds."""
-    calibration = model.calibration
+    calibration, drifts = model.calibration, _drifts(model, batch)
     if calibration is None or model.output.predicts_score:
-        return [_Slack()] * len(batch)
+        return [_Slack(drift=drift) for drift in drifts]
     _, up, _ = calibration.doubt(batch.marked()) or (0.0, 0.0, 0.0)
     alone = (replace(model, full=fold.model, calibration=None) for fold in calibration.folds)
     highest = reduce(np.maximum, (each.decision_function(batch) for each in alone)) + up
     ulps = _GROWTH_ULPS if any(scale.growth for scale in calibration.scales) else _EXP_ULPS
     largest = model.output.mean(highest, batch.exposure).tolist()
-    return [_Slack(each, ulps, calibration.support == "counts") for each in largest]
+    is_whole = calibration.support == "counts"
+    return [
+        _Slack(each, ulps, is_whole, drift) for each, drift in zip(largest, drifts, strict=True)
+    ]
+
+
+def _drifts(model: Model, batch: Batch) -> list[float]:
+    offset = model.output.offset
+    if offset is None or batch.offsets is None or model.output.predicts_score:
+        return [0.0] * len(batch)
+    members = [
+        model.full,
+        *(fold.model for fold in (model.calibration.folds if model.calibration else ())),
+    ]
+    sizes = abs(offset.scores(batch.offsets)) + max(member.reach for member in members)
+    return list((_LOG_ULPS * np.spacing(sizes)).tolist())

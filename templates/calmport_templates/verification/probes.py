@@ -1,6 +1,7 @@
 """Rows derived from a model, which between them use every entry of its tables."""
 
 from dataclasses import dataclass
+from itertools import cycle
 from math import inf, nan
 from typing import Any
 
@@ -54,9 +55,17 @@ def probing_rows(model: Model) -> list[Row]:
         for picks in table.picks.tolist()
     ]
     for column in model.output.inputs:
-        for number, row in enumerate(rows):
-            row[column.name] = _EXPOSURES[number % len(_EXPOSURES)]
+        values = _EXPOSURES if column.role == "exposure" else _offsets(model)
+        for row, value in zip(rows, cycle(values), strict=False):
+            row[column.name] = value
     return rows
+
+
+def _offsets(model: Model) -> tuple[float, ...]:
+    """Seven, so that each meets each exposure."""
+    offset = model.output.offset
+    assert offset is not None
+    return *offset.limits, offset.median, offset.median, 0.5, 0.001, 0.987654321
 
 
 def probing_alphas(model: Model, count: int) -> list[float]:

@@ -10,7 +10,14 @@ from calmport import Model
 from calmport.spec.additive import Additive, Condition, Curve, Split, Term
 from calmport.spec.calibration import Calibration, Fold
 from calmport.spec.classification import TwoClasses
-from tests.random_models import HOSTILE, plain_feature, random_model, with_kinds, with_limits
+from tests.random_models import (
+    HOSTILE,
+    plain_feature,
+    random_model,
+    with_kinds,
+    with_limits,
+    with_offset,
+)
 
 AWKWARD = [
     *HOSTILE,
@@ -59,6 +66,13 @@ SHAPES = {
     "limits of sets": lambda: with_limits(random_model(16, "logit", residuals=40)),
     "limits, positive first": lambda: replace(
         with_limits(random_model(17, "logit", residuals=40)), output=TwoClasses(("a", "b"), True)
+    ),
+    "offset": lambda: with_offset(random_model(21, n_features=2, aggregate="median")),
+    "offset of a rate": lambda: with_offset(
+        with_limits(random_model(22, "log", 2, adaptive=True, n_features=2, exposure="years"))
+    ),
+    "offset of a class": lambda: with_offset(
+        with_limits(random_model(23, "logit", 2, aggregate="mean", n_features=2))
     ),
     "awkward text": lambda: replace(
         random_model(8, "logit", folds=2, names=AWKWARD, words=[*AWKWARD, "${x}", ""], depth=1),

@@ -8,7 +8,7 @@ from calmport import InputError
 from calmport.spec.classification import TwoClasses
 from calmport_templates import generate, verify
 from calmport_templates.toolchains import ToolchainError
-from tests.random_models import plain_feature, random_model
+from tests.random_models import plain_feature, random_model, with_offset
 from tests.shop import GUEST, hotel
 from tests.templates.parity.cases import (
     EDGES,
@@ -123,6 +123,18 @@ def test_a_query_refuses_a_bad_exposure(scorer, years):
     model = random_model(1, "log", n_features=1, exposure="years")
     with pytest.raises(ToolchainError, match="the exposure must be from 0"):
         answers(model, scorer, [{"f0": 1.0, "years": years}])
+
+
+@pytest.mark.parametrize("scorer", SCORERS)
+@pytest.mark.parametrize(("link", "bad"), [("identity", None), ("log", 0.0), ("logit", 1.0)])
+def test_an_offset_outside_its_range_is_refused(scorer, link, bad):
+    model = with_offset(random_model(1, link, folds=0, n_features=1))
+    rows = [{"f0": 1.0, "tariff": bad}]
+    if scorer in LANGUAGES:
+        assert answers(model, scorer, rows) == ["refused"]
+    else:
+        with pytest.raises(ToolchainError, match="the offset tariff must be"):
+            answers(model, scorer, rows)
 
 
 @pytest.mark.parametrize("scorer", SCORERS)

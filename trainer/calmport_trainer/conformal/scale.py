@@ -44,7 +44,7 @@ def fit_scale(refitter: Refitter, estimator: Any, train: Ints, groups: Ints | No
     errors = errors if errors.any() else np.ones(len(errors))
     left = errors / _fit_growth(predictions, errors).at(predictions)
     left = np.minimum(left, _CEILING * left.mean())
-    batch = replace(refitter.batch[train], exposure=None)
+    batch = replace(refitter.batch[train], exposure=None, offsets=None)
     sample = Sample(batch, left, np.ones(len(left)), Loss(), has_no_copies=True)
     if not around_calm:
         estimator = CALMRegressor(max_conditional_interactions=_INTERACTIONS).fit_sample(sample)

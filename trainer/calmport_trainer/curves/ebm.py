@@ -43,7 +43,7 @@ class EBMFitter:
         columns = self.columns(task, task.regions, [bins.slots for bins in task.bins])
         # Under a log link the EBM starts from a mean of 1, and diverges if that is far off.
         start = sample.best_shift(np.zeros(len(sample))) if sample.loss.link == "log" else 0.0
-        offset = sample.offset + start if sample.loss.link == "log" else None
+        offset = sample.offset + start if start or sample.offset.any() else None
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Missing values detected")  # they mark other regions
             self.ebm_.fit(columns, sample.y, sample.weights, init_score=offset)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from calmport.analysis.metrics import METRIC_NAMES, deviances, error
+from calmport.analysis.metrics import METRIC_NAMES, deviances, error, log_odds_shift
 from calmport.arrays import Floats
 from calmport.errors import InputError
 from calmport.spec.links import Link, expected_value
@@ -45,11 +45,13 @@ class Loss:
             return float(np.sum(weights * each))
 
     def best_shift(self, y: Floats, scores: Floats, weights: Floats) -> float:
-        """The constant to add to the scores: exact, or under a logit link exact from zero."""
+        """The constant to add to the scores that leaves the least deviance."""
         if self.link == "identity":
             return float(np.average(y - scores, weights=weights))
         mean = self.mean(scores)
         if self.link == "logit":
+            if np.ptp(scores):
+                return log_odds_shift(y, scores, weights)
             observed, expected = np.average([y, mean], axis=1, weights=weights)
             observed = observed or 1e-9  # a fold may lack one class of many
             return float(np.log(observed / (1 - observed) * (1 - expected) / expected))

@@ -15,7 +15,7 @@ type MissingValues = Level | Sequence[Level] | Mapping[Any, Level | Sequence[Lev
 
 
 def codes_by_column(
-    given: MissingValues, names: Sequence[str], exposure: str | None
+    given: MissingValues, names: Sequence[str], non_features: Sequence[str | None]
 ) -> dict[str, tuple[Level, ...]]:
     if not isinstance(given, Mapping):
         return dict.fromkeys(names, _codes(given))
@@ -23,8 +23,8 @@ def codes_by_column(
     for key, values in given.items():
         by_position = isinstance(key, int) and str(key) not in names and 0 <= key < len(names)
         name = names[key] if by_position else str(key)
-        if name not in names or name == exposure:
-            features = quoted([each for each in names if each != exposure])
+        if name not in names or name in non_features:
+            features = quoted([each for each in names if each not in non_features])
             raise InputError(f"missing_values names {key!r}, but the features are {features}")
         codes[name] = _codes(values)
     return codes

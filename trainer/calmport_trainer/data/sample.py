@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from calmport.analysis.metrics import multipliers
 from calmport.arrays import Array, Floats, Ints
 from calmport.errors import InputError
 from calmport.spec.features import Feature
@@ -33,7 +34,7 @@ class Sample:
     loss: Loss
     target: TargetColumn = field(default_factory=TargetColumn)
     labels: Floats | None = None  # the true values, when `y` holds a teacher's predictions
-    column_names: Sequence[str] = ()  # of X, in its order: the features and any exposure
+    column_names: Sequence[str] = ()  # of X, in its order: features, offset and exposure
     may_multiply: bool = False  # a log link is to be tried too
     has_no_copies: bool = False  # known, so that none are looked for
     loss_chosen: bool = False  # from between the two
@@ -64,14 +65,23 @@ class Sample:
     def rivals(self) -> tuple[Sample, Sample]:
         """These rows under squared error, and under a log link."""
         adding = replace(self, may_multiply=False, loss_chosen=True)
-        target = replace(self.target, output=output_for("log", None, None))
+        offset = self.target.output.offset
+        output = output_for("log", offset=offset and replace(offset, link="log"))
+        target = replace(self.target, output=output)
         return adding, replace(adding, loss=Loss("poisson"), target=target)
 
     @cached_property
     def offset(self) -> Floats:
-        """What each row's score is added to: the log of its exposure."""
+        """What each row's score is added to: the log of its exposure, and its offset's link."""
         exposure = self.batch.exposure
-        return np.zeros(len(self)) if exposure is None else np.log(exposure)
+        logs = np.zeros(len(self)) if exposure is None else np.log(exposure)
+        return self.target.output.with_offset(logs, self.batch.offsets)
+
+    def beyond_offset(self) -> tuple[Floats, Floats]:
+        """A regressor's target and weights, for models that take no exposure and no offset."""
+        if self.loss.link == "log":
+            return self.loss.per_unit_exposure(self.y, self.weights, multipliers(self.batch))
+        return self.y - self.offset if self.loss.link == "identity" else self.y, self.weights
 
     def derivatives(self, scores: Floats) -> tuple[Floats, Floats]:
         """The loss's weighted residual and curvature, per row."""
@@ -87,8 +97,8 @@ class Sample:
     @cached_property
     def originals(self) -> Ints:
         """Per row, the row that it is a copy of, or itself; -1 if it has no weight."""
-        exposure = () if self.batch.exposure is None else (self.batch.exposure,)
-        return find_originals((*self.batch.columns, *exposure), self.y, self.weights > 0)
+        extras = (each for each in (self.batch.exposure, self.batch.offsets) if each is not None)
+        return find_originals((*self.batch.columns, *extras), self.y, self.weights > 0)
 
     def merged(self) -> Sample:
         """Each copy has given its weight to its original, so it is no longer extra evidence."""

@@ -4,6 +4,7 @@ import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import compress
+from math import nan
 from numbers import Integral
 from typing import Any
 
@@ -16,8 +17,10 @@ from calmport.errors import InputError, quoted
 from calmport.spec import limits
 from calmport.spec.features import Feature
 from calmport.spec.inputs import Input
+from calmport.spec.links import Link
+from calmport.spec.offset import Offset
 from calmport.spec.values import Label, Level, as_number, as_text, is_missing, is_number
-from calmport.tables.batch import Batch, positions_of, read_batch
+from calmport.tables.batch import Batch, positions_of, read_batch, select_columns
 from calmport.tables.columns import columns_of, distinct_values, numbers_in
 from calmport_trainer.data.missing_values import MissingValues, codes_by_column, is_code, with_codes
 from calmport_trainer.data.schema import Schema
@@ -46,27 +49,44 @@ def column_names(X: Any, schema: Schema) -> list[str]:
 
 
 def read_table(
-    X: Any, schema: Schema, exposure: str | None = None, missing_values: MissingValues = None
+    X: Any,
+    schema: Schema,
+    exposure: str | None = None,
+    missing_values: MissingValues = None,
+    offset: Offset | None = None,
 ) -> Batch:
     """A private copy of the rows, with features that describe them."""
     names, source = column_names(X, schema), columns_of(X)
-    inputs = [index for index, name in enumerate(names) if name != exposure]
+    extras = (exposure, None if offset is None else offset.name)
+    inputs = [index for index, name in enumerate(names) if name not in extras]
     if not inputs:
         raise InputError("X has 0 feature(s) (shape=(0, 0)) while a minimum of 1 is required.")
     if len(inputs) > limits.MAX_FEATURES:
         raise InputError(f"X has {len(inputs):,} columns; the limit is {limits.MAX_FEATURES:,}")
     columns = {name: source.get(index) for index, name in enumerate(names)}
-    coded, described = codes_by_column(missing_values, names, exposure), []
+    coded, described = codes_by_column(missing_values, names, extras), []
     for index in inputs:
         name = names[index]
         column = _input(name, columns[name], schema, index, coded.get(name, ()))
         described.append(with_codes(schema.labelled(index, column), coded.get(name, ())))
-    batch = read_batch(columns, tuple(map(Feature.of, described)), exposure)
+    batch = read_batch(columns, tuple(map(Feature.of, described)), exposure, offset)
     return Batch(
         tuple(map(_with_observations, batch.features, batch.columns, strict=True)),
         tuple(np.array(column) for column in batch.columns),
-        None if batch.exposure is None else batch.exposure.copy(),
+        *(None if each is None else each.copy() for each in (batch.exposure, batch.offsets)),
     )
+
+
+def read_offset(X: Any, name: Any, link: Link, weights: Any) -> Offset | None:
+    """The `offset` parameter, with the median of its column over the rows that count."""
+    if name is None:
+        return None
+    if not isinstance(name, str):
+        raise InputError(f"offset must be the name of a column of X, not {name!r:.60}")
+    [cells] = select_columns(X, [name], by_position=False)
+    values = Offset(name, link, nan).check(numbers_in(cells, name))
+    counted = values[read_weights(weights, len(values)) > 0]
+    return Offset(name, link, float(np.median(counted)) if len(counted) else nan)
 
 
 def described_by(batch: Batch, rows: Bools) -> Batch:

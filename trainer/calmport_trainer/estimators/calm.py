@@ -24,6 +24,7 @@ from calmport_trainer.data.table import (
     one_per_row,
     read_labels,
     read_numbers,
+    read_offset,
     read_table,
     read_weights,
     target_name,
@@ -71,6 +72,7 @@ class CALMRegressor(RegressorMixin, CALM):  # type: ignore[misc]
         cuts: Mapping[Any, Sequence[float]] | None = None,
         max_steps: int | None = None,
         missing_values: MissingValues = None,
+        offset: str | None = None,
         schema: Any = None,
         random_state: int | None = 42,
         verbose: int = 0,
@@ -102,6 +104,7 @@ class CALMRegressor(RegressorMixin, CALM):  # type: ignore[misc]
         self.cuts = cuts
         self.max_steps = max_steps
         self.missing_values = missing_values
+        self.offset = offset
         self.schema = schema
         self.random_state = random_state
         self.verbose = verbose
@@ -111,7 +114,10 @@ class CALMRegressor(RegressorMixin, CALM):  # type: ignore[misc]
 
     def read_sample(self, X: Any, y: Any, sample_weight: Any = None) -> Sample:
         loss, schema = self._loss(), self._schema
-        batch = read_table(X, schema, self.exposure, self.missing_values)
+        if self.offset is not None and self.offset == self.exposure:
+            raise InputError(f"{self.offset!r} cannot be both the offset and the exposure")
+        offset = read_offset(X, self.offset, loss.link, sample_weight)
+        batch = read_table(X, schema, self.exposure, self.missing_values, offset)
         name, weights = target_name(y, schema), read_weights(sample_weight, len(batch))
         batch, values = described_by(batch, weights > 0), read_numbers(y, len(batch), name)
         Loss().check(values, name)
@@ -121,7 +127,7 @@ class CALMRegressor(RegressorMixin, CALM):  # type: ignore[misc]
             and (odd := (batch.exposure == 0) & (values * weights > 0)).any()
         ):
             raise InputError(f"row {odd.argmax()} has no exposure, but its {name!r} is above 0")
-        output = output_for(loss.link, None, self.exposure)
+        output = output_for(loss.link, None, self.exposure, offset)
         target = TargetColumn(name, output, display_of(schema.scale_y))
         sample = Sample(batch, values, weights, loss, target, column_names=column_names(X, schema))
         return replace(sample, may_multiply=self._may_multiply(sample))
@@ -129,6 +135,9 @@ class CALMRegressor(RegressorMixin, CALM):  # type: ignore[misc]
     def _may_multiply(self, sample: Sample) -> bool:
         """A log link takes no negative target, and a ready teacher or a scale has its own link."""
         if self.objective != "auto" or self.exposure is not None or sample.target.display:
+            return False
+        offset, offsets = sample.target.output.offset, sample.batch.offsets
+        if offset and offsets is not None and not replace(offset, link="log").takes(offsets).all():
             return False
         ready = is_ready(self.teacher) or not isinstance(self.effect, str | None)
         return not ready and bool(
@@ -191,6 +200,7 @@ class CALMClassifier(ClassifierMixin, CALM):  # type: ignore[misc]
         cuts: Mapping[Any, Sequence[float]] | None = None,
         max_steps: int | None = None,
         missing_values: MissingValues = None,
+        offset: str | None = None,
         schema: Any = None,
         random_state: int | None = 42,
         verbose: int = 0,
@@ -220,6 +230,7 @@ class CALMClassifier(ClassifierMixin, CALM):  # type: ignore[misc]
         self.cuts = cuts
         self.max_steps = max_steps
         self.missing_values = missing_values
+        self.offset = offset
         self.schema = schema
         self.random_state = random_state
         self.verbose = verbose
@@ -242,7 +253,8 @@ class CALMClassifier(ClassifierMixin, CALM):  # type: ignore[misc]
         schema = self._schema
         if schema.scale_y is not None:
             raise InputError("schema's scale_y cannot apply to a classifier's log-odds")
-        batch, name = read_table(X, schema, None, self.missing_values), target_name(y, schema)
+        offset, name = read_offset(X, self.offset, "logit", sample_weight), target_name(y, schema)
+        batch = read_table(X, schema, None, self.missing_values, offset)
         values, classes = read_labels(y, len(batch), name, self.positive)
         for label in classes:
             if not isinstance(label, str) and as_number(label, name) != label:
@@ -252,7 +264,7 @@ class CALMClassifier(ClassifierMixin, CALM):  # type: ignore[misc]
                 )
         weights = read_weights(sample_weight, len(batch))
         batch = described_by(batch, weights > 0)
-        target = TargetColumn(name, TwoClasses.in_order(*classes))
+        target = TargetColumn(name, replace(TwoClasses.in_order(*classes), offset=offset))
         return Sample(
             batch, values, weights, Loss("log_loss"), target, column_names=column_names(X, schema)
         )

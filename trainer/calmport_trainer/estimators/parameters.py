@@ -101,6 +101,7 @@ def plan_fit(params: Params, untouched: Collection[str], features: Sequence[Feat
     if isinstance(effect, str):
         choose("effect", effect, METHODS)
     elif effect is not None:
+        _refuse(["offset"], untouched, "a fitted effect, whose model knows nothing of it")
         _check_fitted_effect(effect, untouched, features)
         teacher = effect.model
     search, monotone = _search(params, untouched), read_monotone(params["monotone"], features)

@@ -129,7 +129,8 @@ class Stages:
             return self._model(self._additives([Partition()] * len(self.sample.features)), None)
 
     def teacher_means(self, batch: Batch) -> Floats:
-        return self.sample.target.output.mean(self.teacher(matrix_of(batch)), batch.exposure)
+        output, scores = self.sample.target.output, self.teacher(matrix_of(batch))
+        return output.mean(output.with_offset(scores, batch.offsets), batch.exposure)
 
     def _model(self, additives: list[Additive], chain: Chain | None) -> Model:
         sample, plan = self.sample, self.plan

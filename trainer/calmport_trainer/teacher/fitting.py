@@ -60,7 +60,10 @@ def fit_teacher(
     teacher: Any, params: Mapping[str, Any], sample: Sample, seed: int, n_threads: int | None
 ) -> Teacher:
     link = sample.loss.link
-    y, weights = sample.loss.per_unit_exposure(sample.y, sample.weights, sample.batch.exposure)
+    if sample.target.output.offset is not None and (link == "logit" or is_ready(teacher)):
+        whose = "a classifier's teacher" if link == "logit" else "a teacher that is fitted already"
+        raise InputError(f"{whose} cannot take an offset; use the default search, on the labels")
+    y, weights = sample.beyond_offset()
     known = sample.features, link, 1e-6 * float(y.mean())
     if is_ready(teacher):
         return Teacher(teacher, *known, _positive_column(teacher, sample))

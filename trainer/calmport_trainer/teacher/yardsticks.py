@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from calmport.analysis.metrics import best_constant
+from calmport.analysis.metrics import best_constant, constant_means, multipliers
 from calmport.arrays import Array, Bools, Floats, Ints
 from calmport.tables.batch import Batch
 from calmport_trainer.data.sample import Sample
@@ -24,25 +24,27 @@ def yardstick_means(
     counts = sample.weights * _exposure(sample.batch) > 0
     if not counts.all():
         sample, groups = sample[counts], None if groups is None else groups[counts]
-    loss, exposure = sample.loss, sample.batch.exposure
-    constant = best_constant(
-        loss.objective, loss.variance_power, sample.y, sample.weights, exposure
+    loss, output, aside = sample.loss, sample.target.output, _set_aside(sample.y, groups)
+    constant = constant_means(
+        output, loss.objective, loss.variance_power, sample.y, sample.weights, sample.batch, batch
     )
-    boosted = _boosted(sample, constant, _set_aside(sample.y, groups), batch, n_threads)
-    return {"constant": constant * _exposure(batch), "booster": boosted * _exposure(batch)}
+    boosted = _boosted(sample, aside, batch, n_threads) if aside.any() else constant
+    return {"constant": constant, "booster": boosted}
 
 
-def _boosted(
-    sample: Sample, constant: float, aside: Bools, batch: Batch, n_threads: int | None
-) -> Floats:
-    """Per unit of exposure. The trees start from the constant."""
+def _boosted(sample: Sample, aside: Bools, batch: Batch, n_threads: int | None) -> Floats:
+    """The trees start from the constant."""
     import xgboost
 
-    if not aside.any():
-        return np.full(len(batch), constant)
     loss, matrix = sample.loss, _matrix(sample.batch)
+    output, (y, weights) = sample.target.output, sample.beyond_offset()
+    constant = best_constant(loss.objective, loss.variance_power, y, weights, None)
+    margins = new_margins = None
+    if loss.link == "logit" and output.offset is not None:
+        start = sample.best_shift(np.zeros(len(sample)))
+        margins = sample.offset + start
+        new_margins = output.with_offset(np.full(len(batch), start), batch.offsets)
     # XGBoost works in float32 with absolute thresholds, which an extreme target would upset.
-    y, weights = loss.per_unit_exposure(sample.y, sample.weights, sample.batch.exposure)
     shift, unit = {"identity": (constant, y.std() or 1.0), "log": (0.0, constant)}.get(
         loss.link, (0.0, 1.0)
     )
@@ -54,6 +56,7 @@ def _boosted(
             matrix[rows],
             y[rows],
             weight=weights[rows] / weights.mean() if np.ptp(weights) else None,
+            base_margin=None if margins is None else margins[rows],
             feature_types=kinds,
             enable_categorical=True,
             max_bin=int(_SETTINGS["max_bin"]),
@@ -77,8 +80,11 @@ def _boosted(
         verbose_eval=False,
     )
     best = (0, booster.best_iteration + 1)
-    means = booster.inplace_predict(_matrix(batch), iteration_range=best).astype(np.float64)
-    return np.asarray(means * unit + shift)
+    means = booster.inplace_predict(_matrix(batch), iteration_range=best, base_margin=new_margins)
+    means = np.asarray(means, dtype=np.float64) * unit + shift
+    if loss.link == "log" and (factors := multipliers(batch)) is not None:
+        return means * factors
+    return output.with_offset(means, batch.offsets) if output.predicts_score else means
 
 
 def _exposure(batch: Batch) -> Floats:

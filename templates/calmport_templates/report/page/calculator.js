@@ -27,6 +27,9 @@ function currentLedger() {
     if (exposure === null || exposure < 0) throw new Error("The exposure must be 0 or more");
     row.set(page.exposure, exposure);
   }
+  if (page.offset !== null) {
+    row.set(page.offset, (numberIn(byId("offset")) ?? NaN) / page.targetDisplay.std);
+  }
   return scorer.ledger(row, byId("alpha") ? Number(byId("alpha").value) : undefined);
 }
 
@@ -55,13 +58,14 @@ function showAmount({ prediction, interval }) {
   write(byId("range"), interval.includes(null) ? "unbounded" : bounds(), interval);
 }
 
-function showTotals({ baseline, adjustment, score }) {
+function showTotals({ baseline, adjustment, offset_contribution: offset, score }) {
   const total = (value) =>
     page.factors
       ? figure(Math.exp(value) * page.targetDisplay.std)
       : fixed(shown(value, page.scoreDisplay), page.decimals);
   write(byId("baseline"), total(baseline), baseline);
   write(byId("score"), total(score), score);
+  if (offset !== undefined) write(byId("offset-contribution"), amount(offset * page.scoreDisplay.std), offset);
   if (adjustment === undefined) return;
   write(byId("adjustment"), amount(adjustment * page.scoreDisplay.std), adjustment);
 }

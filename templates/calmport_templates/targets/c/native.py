@@ -93,6 +93,8 @@ class NativeModel(Model):
         """C trusts these to be as many and as long as the model and the batch say."""
         names = (feature.input.name for feature in self.features)
         columns = list(dict(zip(names, batch.columns, strict=False)).values())
+        if self.output.offset is not None and batch.offsets is not None:
+            columns.append(self.output.offset.check(batch.offsets))
         if self.exposure is not None and batch.exposure is not None:
             columns.append(check_exposure(batch.exposure, self.exposure))
         if [column.shape for column in columns] != [(len(batch),)] * len(self.inputs):

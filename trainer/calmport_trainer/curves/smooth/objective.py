@@ -21,6 +21,6 @@ def _held_out_error(fit: CurveFit) -> float:
     leverages = leverages.clip(0, 0.9)
     pulls = residuals.values / residuals.curvatures.clip(1e-300) * leverages / (1 - leverages)
     longest = 2 * tuning.LONGEST_STEP[sample.loss.link]
-    means = sample.loss.mean(fit.scores - pulls.clip(-longest, longest))
+    means = sample.loss.mean(fit.scores + sample.offset - pulls.clip(-longest, longest))
     means = means.clip(sample.y.min(), sample.y.max())  # or one odd row could decide
     return float(np.sqrt(np.average((sample.y - means) ** 2, weights=sample.weights)))
