@@ -48,6 +48,7 @@ class CurveFit:
             self._least_noise = min(1 / self._unit, self.noise)
         self.rescore()
         self.priors = Priors(sample, self.noise, self.unexplained)
+        self._first_squares = self.residuals.squares.sum() or 1
         self._draw_information()
 
     @property
@@ -78,7 +79,7 @@ class CurveFit:
         # So steps start from the last scores that were good, and close the gap as they go.
         design, gap = self.design, self.scores - self._summed_scores()
         self.posterior, gradient = self.approximate(gap)
-        large = self.priors.large_variances(design.components)
+        large = self.priors.large_variances(design.components, self._explained)
         self.posterior.tune(updates, self.priors.pooling, large)
         self._freedom = self.posterior.freedoms.sum() + sum(x.freedom for x in self.rare.values())
         # Under a link a long step is taken in parts, each from fresh curvatures.
@@ -146,6 +147,10 @@ class CurveFit:
             self._draw_information(posterior())
         self._drawn_for = min(self._drawn_for, design.size)
         return posterior(), gradient
+
+    @property
+    def _explained(self) -> float:
+        return float(1 - self.residuals.squares.sum() / self._first_squares)
 
     def _summed_scores(self) -> Floats:
         scores = np.full(len(self.sample), self.intercept)

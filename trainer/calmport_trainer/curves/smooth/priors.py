@@ -20,19 +20,20 @@ class Priors:
     def __init__(self, sample: Sample, first_noise: float, rows: float) -> None:
         """`rows` are those that tell something: where events are rare, far fewer than all."""
         n_features = len(sample.features)
-        self._linked = sample.loss.link != "identity"
-        self.first_variance = (1.0 if self._linked else first_noise) / (1 + n_features)
+        self._link = sample.loss.link
+        self.first_variance = (first_noise if self._link == "identity" else 1.0) / (1 + n_features)
         # From 0 with many rows for each feature, to 1 with few.
         self._crowding = n_features / (n_features + tuning.CROWDED * rows)
-        self._room = min(1.0, rows / n_features / tuning.ROOMY)
+        self._room = rows / n_features / tuning.ROOMY
         self.pooling = tuning.POOLING * self._crowding**2
         self.related: set[Shapes] = set()  # the features that go with the target on their own
 
-    def large_variances(self, components: Sequence[Component]) -> Floats:
-        large = np.array([tuning.LARGE_VARIANCE, tuning.LARGE_CONTRAST]) * self._room
-        return np.array(
-            [large[int(bool(x.scope.node))] if self._linked else np.inf for x in components]
-        )
+    def large_variances(self, components: Sequence[Component], explained: float) -> Floats:
+        """With few rows, large log-odds are believed as far as the classes come apart."""
+        room = self._room + (max(explained, 0) if self._link == "logit" else 0)
+        room = np.inf if self._link == "identity" else min(1.0, room)
+        large = tuning.LARGE_VARIANCE, tuning.LARGE_CONTRAST
+        return room * np.array([large[bool(each.scope.node)] for each in components])
 
     def bar(self, component: Component, unexplained: float) -> float:
         """The evidence that it needs to stay."""

@@ -89,10 +89,6 @@ class _ScoreContest:
             drawn = gram.diagonal()[known:][block]
             shortfall = np.maximum(exact.diagonal() - 1.2 * drawn, 0)
             self._information[block, block] += np.diag(shortfall + 1e-6 * drawn)
-        # The trial gets no credit for what the present curves would still take up themselves.
-        design = fit.design
-        rest = design.to_weights(fit.residuals.values) - fit.posterior.penalties * design.weights
-        self._gradient -= (root @ rest) @ absorbed
 
     def weigh(self, trial: Trial) -> tuple[float, float]:
         """The evidence with each direction as noisy as the rows it rests on, and with all alike."""
