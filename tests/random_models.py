@@ -12,6 +12,7 @@ from calmport.spec.additive import Additive, Condition, Curve, Split, Term, map_
 from calmport.spec.calibration import Calibration, Fold, Growth, Margin, Scale, Stops
 from calmport.spec.features import Feature, inputs_of
 from calmport.spec.inputs import Input
+from calmport.spec.many_classes import ManyClasses
 from calmport.spec.model import output_for
 from calmport.spec.offset import Offset
 from calmport.spec.training import Training
@@ -31,7 +32,12 @@ HOSTILE = [
 ]
 HOSTILE += ["prediction", "a.b", "a_b", "__proto__", "constructor", "??/", "\\u0041", "😀", "%s"]
 POINTS = np.array([-1e9, -2.5, -1, 0, 0.1, 0.30000000000000004, 1, 1.5, 2, 7, 20180131.5])
-OBJECTIVES = {"identity": "squared_error", "logit": "log_loss", "log": "poisson"}
+OBJECTIVES = {
+    "identity": "squared_error",
+    "logit": "log_loss",
+    "log": "poisson",
+    "softmax": "log_loss",
+}
 
 
 def plain_feature(*fields, **named_fields):
@@ -105,11 +111,15 @@ def random_model(
     pooled=False,
     depth=2,
     rereads=(),
+    classes=("ant", "bee", "cod", "doe"),
 ):
     """`folds=0` gives a bare model; `residuals` is the most that one fold has.
 
     `rereads` has, for each further feature, the position of the feature whose input it shares.
+    `classes` are those of the softmax link.
     """
+    shape = (len(classes),) if link == "softmax" else ()
+    n_lists = {"logit": 2, "softmax": len(classes)}.get(link)
     rng = np.random.default_rng(seed)
     names = names or [f"f{index}" for index in range(n_features)]
     kinds = [None, words and tuple(words), None, (0.0, 1.0, 2.5), None]
@@ -131,7 +141,9 @@ def random_model(
 
     def node(index, n_slots, depth, with_rows):
         if depth == 0 or len(features) == 1 or rng.random() < 0.5:
-            scores = rng.normal(size=n_slots) / math.sqrt(len(features))
+            scores = rng.normal(size=(n_slots, *shape)) / math.sqrt(len(features))
+            if shape:
+                scores[:, rng.random(shape) < 0.3] = 0.0
             if not with_rows:
                 return Curve(scores)
             return Curve(scores, rng.integers(20, size=n_slots), float(np.abs(scores).mean()))
@@ -143,21 +155,23 @@ def random_model(
         for index, feature in enumerate(features):
             cuts = np.empty(0) if feature.levels else POINTS[rng.random(len(POINTS)) < 0.5]
             terms.append(Term(cuts, node(index, len(feature.levels or cuts) + 2, depth, with_rows)))
-        return Additive(np.float64(rng.normal()), tuple(terms))
+        return Additive(np.float64(rng.normal(size=shape or None)), tuple(terms))
 
     def errors(least):
         values = rng.normal(size=rng.integers(least, residuals + 1)).round(rng.integers(1, 17))
-        return np.sort(values if link == "logit" else np.abs(values))
+        return np.sort(values if n_lists else np.abs(values))
 
     def fold():
-        lists = (errors(0), errors(0)) if link == "logit" else (errors(1),)
+        lists = tuple(errors(0) for _ in range(n_lists)) if n_lists else (errors(1),)
         return Fold(additive(), lists, Scale(additive(), 0.25) if adaptive else None)
 
     parts = tuple(fold() for _ in range(folds))
     return Model(
         features,
         additive(with_rows=True),
-        output_for(link, ("no", "yes") if link == "logit" else None, exposure),
+        ManyClasses(classes)
+        if shape
+        else output_for(link, ("no", "yes") if link == "logit" else None, exposure),
         Calibration(0.1, aggregate, parts, pooled) if folds else None,
         Training(rows=100, objective=OBJECTIVES[link]),
     )
@@ -244,10 +258,8 @@ class SlowScorer:
                 yield node["scores"][self.inputs[term["feature"]]["levels"].index(value)]
 
     def total(self, model, row):
-        total = model["baseline"]
-        for contribution in self.contributions(model, row):
-            total += contribution
-        return total
+        """A number, or a list of one for each of many classes."""
+        return np.cumsum([model["baseline"], *self.contributions(model, row)], axis=0)[-1].tolist()
 
     def score(self, row):
         calibration = self.file.get("calibration", {"aggregate": "full"})
@@ -255,8 +267,8 @@ class SlowScorer:
             return self.total(self.file["model"], row)
         scores = [self.total(fold["model"], row) for fold in calibration["folds"]]
         if calibration["aggregate"] == "median":
-            return float(np.median(scores))
-        return float(np.cumsum(scores)[-1] / len(scores))
+            return np.median(scores, axis=0).tolist()
+        return (np.cumsum(scores, axis=0)[-1] / len(scores)).tolist()
 
     def mark(self, feature, row):
         (status, value), column = self.match(feature, row), self.inputs[feature]
@@ -304,10 +316,17 @@ class SlowScorer:
     def plausible(self, row, alpha):
         calibration, kept = self.file["calibration"], []
         down, up, _ = self.doubt(row)
-        for label, (sign, shift) in enumerate([(1, -down), (-1, up)]):
+
+        def own(score, label):
+            if isinstance(score, list):
+                return -(score[label] - max(score[:label] + score[label + 1 :]) + up)
+            return -(score + up) if label else score - down
+
+        scores = [self.total(fold["model"], row) for fold in calibration["folds"]]
+        for label in range(len(self.file["output"]["classes"])):
             at_least_as_strange = [
-                residual >= sign * (self.total(fold["model"], row) + shift)
-                for fold in calibration["folds"]
+                residual >= own(score, label)
+                for fold, score in zip(calibration["folds"], scores, strict=True)
                 for other, residuals in enumerate(fold["class_residuals"])
                 if calibration["pooled"] or other == label
                 for residual in residuals

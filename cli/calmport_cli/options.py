@@ -106,3 +106,7 @@ def print_result(result: Any, as_json: bool) -> None:
     from calmport.views.text import show
 
     show(json.dumps(result.to_dict(), indent=2, allow_nan=False) if as_json else str(result))
+
+
+def class_option[F: Callable[..., Any]](purpose: str) -> Callable[[F], F]:
+    return click.option("--for-class", metavar="LABEL", help=f"Of many classes, the one {purpose}")

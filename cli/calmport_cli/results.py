@@ -8,7 +8,7 @@ import pyarrow as pa
 from calmport import Model
 from calmport.arrays import Ints
 from calmport.scoring.ledger import strongest
-from calmport.scoring.results import ledger_columns, prediction_columns, rule_numbers
+from calmport.scoring.results import ledger_columns, prediction_columns, pushes, rule_numbers
 from calmport.tables.batch import Batch
 from calmport_cli.tables.cells import as_text, plain
 
@@ -22,11 +22,12 @@ class Results:
     ledger: bool = False
     reasons: int = 0
     direction: str = "up"
+    for_class: str | None = None
 
     def columns(self, inputs: pa.Table, batch: Batch) -> Columns:
         arrays = prediction_columns(self.model, batch, self.alpha)
         if self.ledger:
-            arrays |= ledger_columns(self.model, batch)
+            arrays |= ledger_columns(self.model, batch, self.for_class)
         columns = {name: pa.array(values) for name, values in arrays.items()}
         return columns | self._reasons(inputs, batch) if self.reasons else columns
 
@@ -35,16 +36,18 @@ class Results:
         names = pa.array(model.feature_names)
         values = [plain(inputs[feature.input.name]) for feature in model.features]
         texts, numbers = rule_numbers(model, batch)
-        rules, contributions = pa.array(texts, pa.string()), model.contributions(batch)
+        rules = pa.array(texts, pa.string())
+        contributions, rivals = pushes(model, batch, self.for_class)
         chosen = strongest(contributions, self.reasons, self.direction, model.negligible)
-        columns: Columns = {}
+        columns: Columns = {} if rivals is None else {"rival_class": pa.array(rivals)}
+        size = "contribution" if rivals is None else "lead"
         for rank, feature in enumerate(chosen.T, 1):
             none, rule = feature < 0, numbers[rows, feature]
             columns |= {
                 f"reason_{rank}": names.take(pa.array(feature, mask=none)),
                 f"reason_{rank}_value": _one_per_row(values, feature),
                 f"reason_{rank}_rule": rules.take(pa.array(rule, mask=none)),
-                f"reason_{rank}_contribution": pa.array(contributions[rows, feature], mask=none),
+                f"reason_{rank}_{size}": pa.array(contributions[rows, feature], mask=none),
             }
         return columns
 

@@ -12,8 +12,9 @@ import pandas as pd
 from calmport import InputError, Model
 from calmport.arrays import Floats
 from calmport.errors import quoted
-from calmport.formatting import aligned, confidence, counted, figure, visible
+from calmport.formatting import aligned, confidence, counted, figure, listed, visible
 from calmport.spec.guarantee import guarantee
+from calmport.spec.limits import MAX_CLASSES
 from calmport.spec.links import Link
 from calmport.spec.values import Level, spell_number
 from calmport.views.errors import compare_errors, latest_rows, leak_text
@@ -28,6 +29,8 @@ from calmport_cli.tables.names import fold
 from calmport_trainer.data.timeline import LONGEST_HISTORY, holds_dates, runs_one_way
 
 _LONGEST_NAME = 80
+_MOST_LISTED = 12  # classes
+_MOST_CODES = 10  # distinct whole numbers in a target that may well be classes
 
 
 class Run:
@@ -70,10 +73,18 @@ class Run:
         self._describe_groups()
         if self.task == "classification":
             counts = self.y.value_counts().items()
-            why = " and ".join(f"{label!r} ({counted(n, 'row')})" for label, n in counts)
+            why = listed(
+                (f"{label!r} ({counted(n, 'row')})" for label, n in counts), most=_MOST_LISTED
+            )
         else:
             why = f"numbers from {self.y.min():.6g} to {self.y.max():.6g}"
         note(f"Task: {self.task}; {self.y.name!r} holds {why}.")
+        if self.task == "regression" and self._could_be_classes():
+            note("If these few whole numbers are codes of classes, add --task classification.")
+
+    def _could_be_classes(self) -> bool:
+        chose = self.options.task or self.options.objective or self.table.exposure
+        return not chose and self.y.nunique() <= _MOST_CODES and bool((self.y % 1 == 0).all())
 
     def _describe_groups(self) -> None:
         """Say whom the figures are for, if rows share an identifier and --group is not given."""
@@ -166,10 +177,10 @@ class Run:
             "regression" if self.table.exposure or (numeric and not binary) else "classification"
         )
         task = options.task or guess
-        if task == "classification" and len(values) > 2:
+        if task == "classification" and len(values) > MAX_CLASSES:
             raise InputError(
-                f"a classifier takes exactly two classes, but {y.name!r} has {len(values):,}: "
-                + quoted(values.tolist(), 5)
+                f"a classifier takes at most {MAX_CLASSES} classes, but {y.name!r} has "
+                f"{len(values):,}: {quoted(values.tolist(), 5)}"
             )
         if task == "regression" and not numeric:
             raise InputError(
@@ -203,7 +214,7 @@ class Run:
 
 
 def describe_fit(estimator: Any, model: Model) -> None:
-    if model.classes is not None:
+    if model.positive is not None:
         note(f"Probabilities are for class {model.positive!r}.")
     if model.offset is not None:
         note(f"The model builds on {model.offset!r}. Below, a constant is its best single shift.")

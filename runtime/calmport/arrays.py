@@ -11,3 +11,6 @@ type Floats = _ArrayOf[np.float64]
 type Ints = _ArrayOf[np.intp]
 type Bools = _ArrayOf[np.bool_]
 type Array = _ArrayOf[Any]
+
+# A baseline, a contribution or their sum: a float, or with many classes an array of one per class.
+type Score = Any

@@ -11,6 +11,7 @@ from calmport.format.reading import read_file, read_text
 from calmport.scoring.ledger import LedgerValues
 from calmport.scoring.predictor import Predictor
 from calmport.scoring.row_scorer import Row
+from calmport.spec.values import Label
 
 
 class Ledger(LedgerValues):
@@ -44,9 +45,11 @@ class Model(Predictor):
         """Write the model file. A failure leaves an earlier file as it was."""
         write_text(path, self.to_json())
 
-    def ledger(self, row: Row, alpha: float | None = None) -> Ledger:
-        """Why one mapping gets its prediction."""
-        return self._ledger(Ledger, row, alpha)
+    def ledger(
+        self, row: Row, alpha: float | None = None, *, for_class: Label | None = None
+    ) -> Ledger:
+        """Why one mapping gets its prediction; of many classes, perhaps another one's score."""
+        return self._ledger(Ledger, row, alpha, for_class)
 
     def print_summary(self, *, max_features: int = 20) -> None:
         """Print the model card."""
@@ -55,12 +58,17 @@ class Model(Predictor):
         text.show(text.model_card(self, max_features=max_features))
 
     def print_prediction(
-        self, x: Any, alpha: float | None = None, *, max_features: int = 10
+        self,
+        x: Any,
+        alpha: float | None = None,
+        *,
+        max_features: int = 10,
+        for_class: Label | None = None,
     ) -> None:
         """Print the ledger of one row: a mapping, a Series, a flat array or a one-row table."""
         from calmport.views import text
 
-        text.show(text.prediction_text(self, x, alpha, max_features))
+        text.show(text.prediction_text(self, x, alpha, max_features, for_class))
 
     def curves(self) -> dict[str, list[dict[str, Any]]]:
         """The curves as arrays, per feature and region."""

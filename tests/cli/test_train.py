@@ -219,7 +219,13 @@ def test_odd_tables_give_a_sound_model(name):
     ("change", "options", "message"),
     [
         ({"y": 1}, [], "is always 1"),
-        ({"y": ["a", "b", "c"] * 50}, [], "exactly two classes, but 'y' has 3"),
+        ({"y": [f"c{n % 75}" for n in range(150)]}, [], "at most 50 classes, but 'y' has 75"),
+        (
+            {"y": ["a", "b"] * 74 + ["a", "c"]},
+            [],
+            "2 rows of each class, and class 'c' of 'y' has 1",
+        ),
+        ({"y": ["a", "b", "c"] * 50}, ["--positive", "a"], "only a target of two classes has a"),
         ({"y": ["a"] * 149 + ["b"]}, [], "class"),
         ({"y": ["a", "b"] * 75}, ["--task", "regression"], "regression needs numbers"),
         ({"y": ["a", "b"] * 75}, ["--positive", "c"], "the classes are 'a', 'b'"),

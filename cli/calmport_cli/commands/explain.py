@@ -9,6 +9,7 @@ from calmport.views import text
 from calmport.views.prediction import widening
 from calmport_cli.options import (
     alpha_option,
+    class_option,
     data_argument,
     json_option,
     layout_options,
@@ -31,6 +32,7 @@ from calmport_cli.tables import Layout
     help="Which row; the first under the header is 1.",
 )
 @alpha_option
+@class_option("to explain.  [default: the predicted one]")
 @click.option(
     "--max-features",
     type=click.IntRange(min=1),
@@ -47,6 +49,7 @@ def command(
     data_path: str,
     number: int,
     alpha: float | None,
+    for_class: str | None,
     max_features: int,
     as_json: bool,
     plot_path: str | None,
@@ -64,13 +67,19 @@ def command(
         from calmport_templates.plots import plot_prediction
 
         drawing = plot_prediction(
-            model, row, alpha=alpha, max_features=max_features, theme=theme, show_plot=False
+            model,
+            row,
+            alpha=alpha,
+            for_class=for_class,
+            max_features=max_features,
+            theme=theme,
+            show_plot=False,
         )
         save_picture(drawing, plot_path)
     if as_json:
-        ledger = model.ledger(row, alpha).to_dict()
+        ledger = model.ledger(row, alpha, for_class=for_class).to_dict()
         if widths := widening(model, row):
             ledger["scale_contributions"] = dict(zip(model.feature_names, widths, strict=True))
         click.echo(json.dumps(ledger, indent=2, allow_nan=False))
     else:
-        text.show(text.prediction_text(model, row, alpha, max_features))
+        text.show(text.prediction_text(model, row, alpha, max_features, for_class))

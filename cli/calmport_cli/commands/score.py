@@ -36,8 +36,10 @@ from calmport_cli.tables import OUTPUT_FORMATS, Layout, format_of
 @click.option(
     "--direction",
     type=click.Choice(["up", "down"]),
-    help="Which way the reasons push; up is toward the positive class.  [default: up]",
+    help="Which way the reasons push; up is toward the positive class, or toward the predicted "
+    "one of many and away from its rival.  [default: up]",
 )
+@options.class_option("that the ledger and the reasons are about.  [default: the predicted one]")
 @click.option("--native", is_flag=True, help="Compile the model with the system's C compiler.")
 @options.layout_options
 def command(
@@ -50,6 +52,7 @@ def command(
     ledger: bool,
     reasons: int | None,
     direction: str | None,
+    for_class: str | None,
     native: bool,
     layout: Layout,
 ) -> None:
@@ -64,6 +67,8 @@ def command(
 
     if direction and not reasons:
         raise click.UsageError("--direction needs --reasons")
+    if for_class is not None and not (ledger or reasons):
+        raise click.UsageError("--for-class needs --ledger or --reasons")
     output_format = output_format or format_of(output)
     if output_format not in OUTPUT_FORMATS:
         raise InputError(f"cannot write {output_format}; write CSV, Parquet or JSON Lines")
@@ -71,11 +76,12 @@ def command(
     model = calmport.load(model_path)
     if alpha is not None and model.calibration is None:
         raise InputError("--alpha needs a model with intervals or sets, and this one has none")
+    model.output.find_class(for_class)
     if native:
         from calmport_templates import compile_native
 
         model = compile_native(model)
-    results = Results(model, alpha, ledger, reasons or 0, direction or "up")
+    results = Results(model, alpha, ledger, reasons or 0, direction or "up", for_class)
     tables = ScoredTables(ModelReader(data_path, model, layout, others=keep), results, keep)
     rows_on_screen = output == "-" and sys.stdout.isatty()
     write_tables(with_progress(tables, not rows_on_screen), output, output_format)

@@ -6,7 +6,7 @@ import click
 
 from calmport import load, views
 from calmport.views import text
-from calmport_cli.options import json_option, model_argument, refuse_overwriting
+from calmport_cli.options import class_option, json_option, model_argument, refuse_overwriting
 from calmport_cli.pictures import draw_off_screen, plot_option, save_picture, theme_option
 
 
@@ -27,6 +27,7 @@ from calmport_cli.pictures import draw_off_screen, plot_option, save_picture, th
     help="Plot this feature's curves; may be repeated.  [default: the most important]",
 )
 @click.option("--importance", is_flag=True, help="Plot the importances instead of the curves.")
+@class_option("whose curves stand out in the plot.")
 @theme_option
 def command(
     model_path: str,
@@ -35,6 +36,7 @@ def command(
     plot_path: str | None,
     features: tuple[str, ...],
     importance: bool,
+    for_class: str | None,
     theme: str,
 ) -> None:
     """Print a model's card: its size, its features, its rules and how well it predicts."""
@@ -42,6 +44,8 @@ def command(
         raise click.UsageError("--feature and --importance choose a plot; add --plot FILE")
     if features and importance:
         raise click.UsageError("--feature chooses curves, so it can't go with --importance")
+    if for_class is not None and (importance or plot_path is None):
+        raise click.UsageError("--for-class needs --plot FILE, without --importance")
     refuse_overwriting(plot_path, model_path)
     model = load(model_path)
     if plot_path is not None:
@@ -55,7 +59,12 @@ def command(
         else:
             chosen = features[0] if len(features) == 1 else features or None
             drawing = plot_curves(
-                model, chosen, max_features=max_features or 12, theme=theme, show_plot=False
+                model,
+                chosen,
+                for_class=for_class,
+                max_features=max_features or 12,
+                theme=theme,
+                show_plot=False,
             )
         save_picture(drawing, plot_path)
     if as_json:

@@ -49,12 +49,12 @@ def _check_orders(
 @click.option(
     "--task",
     type=click.Choice(["regression", "classification"]),
-    help="[default: classification if the target has two values]",
+    help="[default: classification if the target is text or has two values]",
 )
 @click.option(
     "--positive",
     metavar="LABEL",
-    help="The class that probabilities are for.  [default: the last in sorted order]",
+    help="Of two classes, the one that probabilities are for.  [default: the last in sorted order]",
 )
 @click.option(
     "--objective",
@@ -127,7 +127,7 @@ def _check_orders(
     default=None,
     help="Fit intervals to each row's likely error, or use the published CV+.  [default: adaptive]",
 )
-@click.option("--pooled", is_flag=True, help="Calibrate sets on both classes together.")
+@click.option("--pooled", is_flag=True, help="Calibrate sets on all classes together.")
 @click.option(
     "--aggregate",
     type=click.Choice(["full", "median", "mean"]),

@@ -128,15 +128,15 @@ class ModelReader:
         if isinstance(classes[0], str):
             text = _Levels(Input(column.name, tuple(map(str, classes)))).read(column)
             known = flags(text.is_valid())
-            first, second = (flags(pc.equal(text, label)) for label in classes)
+            matches = np.array([flags(pc.equal(text, label)) for label in classes])
         else:
             binary = Input(column.name, (0.0, 1.0))
             values = self.table.numbers.read(_without_labels(column, binary))
             known = ~np.isnan(values)
-            first, second = (values == label for label in classes)
-        if (unknown := known & ~first & ~second).any():
+            matches = np.array([values == label for label in classes])
+        if (unknown := known & ~matches.any(axis=0)).any():
             raise column.reject(unknown, f"is not one of the model's classes, {quoted(classes)}")
-        return np.array(classes).take(second), known
+        return np.array(classes).take(matches.argmax(axis=0)), known
 
     def groups(self, column: Column, inputs: pa.Table) -> Array:
         """A column to group rows by: as the model reads it, or else as numbers or text."""

@@ -10,11 +10,12 @@ from calmport.analysis.fingerprint import fingerprint
 from calmport.analysis.grouping import Grouping, by_column, by_fifth
 from calmport.analysis.metrics import METRIC_NAMES, constant_means, error, wilson_interval
 from calmport.arrays import Array, Bools, Floats, Ints
-from calmport.errors import InputError
+from calmport.errors import InputError, quoted
 from calmport.scoring.predictor import Predictor
-from calmport.spec.classification import TwoClasses
+from calmport.spec.classification import Classification
 from calmport.spec.guarantee import guarantee
 from calmport.spec.inputs import Input, shown
+from calmport.spec.many_classes import ManyClasses
 from calmport.spec.order_statistic import check_alpha
 from calmport.spec.values import as_text
 from calmport.tables.batch import Batch, select_columns
@@ -55,7 +56,7 @@ def evaluate(
     if not isinstance(by, Mapping):
         by = {name: _column(X, name) for name in _names(by)}
     by_class: tuple[Group, ...] = ()
-    if isinstance(output := model.output, TwoClasses):
+    if isinstance(output := model.output, Classification):
         by_class = outcomes.groups((list(output.class_names), output.positions(outcomes.actual)))
     return Evaluation(
         target=model.training.target,
@@ -71,6 +72,7 @@ def evaluate(
         offset=model.offset,
         on_training_rows=outcomes.are_training_rows,
         guarantee=guarantee(model) if alpha == trained_alpha else None,
+        confusion=outcomes.confusion(),
         display=model.target_display,
     )
 
@@ -85,11 +87,19 @@ class _Outcomes:
         self.scores = model.decision_function(batch)
         self.objective = model.output.error_objective(model.training)
         self.predicted = model.output.mean(self.scores, batch.exposure)
-        self.batch, self.rates = batch, model.output.mean(self.scores)
-        self.power = model.training.variance_power
+        self.batch, self.power = batch, model.training.variance_power
         self.constant = constant_means(
             model.output, self.objective, self.power, actual, weights, batch, batch
         )
+        output = model.output
+        self.right = (
+            output.winners(self.scores) == actual if isinstance(output, Classification) else None
+        )
+        # What the means are of: the target, or with many classes whether the prediction is right.
+        self.found, self.expected = actual, self.predicted
+        self.rates = output.headline(self.scores)
+        if output.score_shape:
+            self.found, self.expected = np.asarray(self.right, dtype=np.float64), self.rates
         self.covered: Bools | None = None
         if alpha is not None:
             uncertainty = model.predict_uncertainty(batch, alpha)
@@ -102,6 +112,15 @@ class _Outcomes:
         if known is None or len(self.batch) < model.training.rows:
             return False
         return known == fingerprint(self.batch, model.output, self.actual, self.weights)
+
+    def confusion(self) -> dict[str, dict[str, int]] | None:
+        if not isinstance(output := self.model.output, ManyClasses):
+            return None
+        names = output.class_names
+        pairs = self.actual.astype(np.intp) * len(names) + output.winners(self.scores)
+        counts = np.bincount(pairs, minlength=len(names) ** 2).reshape(len(names), -1).tolist()
+        rows = (dict(zip(names, row, strict=True)) for row in counts)
+        return dict(zip(names, rows, strict=True))
 
     def groups(self, grouping: Grouping) -> tuple[Group, ...]:
         labels, codes = grouping
@@ -123,16 +142,15 @@ class _Outcomes:
                 if not is_classifier:
                     rmse = error("squared_error", None, actual, means, weights)
                     figures[name.replace("error", "rmse")] = rmse
-            figures["mean_actual"] = float(np.average(actual, weights=weights))
-            figures["mean_predicted"] = float(np.average(predicted, weights=weights))
+            figures["mean_actual"] = float(np.average(self.found[rows], weights=weights))
+            figures["mean_predicted"] = float(np.average(self.expected[rows], weights=weights))
             if self.batch.exposure is not None:
                 figures["exposure"] = total = float(weights @ self.batch.exposure[rows])
                 if total:
                     figures["actual_rate"] = float(weights @ actual) / total
                     figures["predicted_rate"] = float(weights @ predicted) / total
-            if is_classifier:
-                right = (self.scores[rows] > 0) == actual
-                figures["accuracy"] = float(np.average(right, weights=weights))
+            if self.right is not None:
+                figures["accuracy"] = float(np.average(self.right[rows], weights=weights))
         if self.covered is not None:
             hits = int(self.covered[rows].sum())
             figures["coverage"] = hits / len(rows)
@@ -162,9 +180,9 @@ def _check_length(values: Array, n_rows: int, what: str) -> None:
 
 
 def _labels(model: Predictor, y: Any, n_rows: int) -> Floats:
-    """The target as numbers, NaN where it is missing. The positive class is 1, the other 0."""
-    if isinstance(model.output, TwoClasses):
-        actual = _class_numbers(model.output.sides, y, model.training.target)
+    """The target as numbers, NaN where it is missing. A class goes by its code."""
+    if isinstance(model.output, Classification):
+        actual = _class_numbers(model.output.by_code, y, model.training.target)
     else:
         actual = _amounts(model, y)
     _check_length(actual, n_rows, "y")
@@ -185,7 +203,7 @@ def _amounts(model: Predictor, y: Any) -> Floats:
     return actual
 
 
-def _class_numbers(classes: tuple[Any, Any], y: Any, name: str) -> Floats:
+def _class_numbers(classes: tuple[Any, ...], y: Any, name: str) -> Floats:
     # Labels match as levels do.
     target = Input(name, tuple(c if isinstance(c, str) else float(c) for c in classes))
     values, codes = distinct_values(y, name)
@@ -194,7 +212,7 @@ def _class_numbers(classes: tuple[Any, Any], y: Any, name: str) -> Floats:
     if (slots == unseen).any():
         raise InputError(
             f"the target {name!r} holds {values[codes[slots.argmax()]]!r:.80}, "
-            f"but the model's classes are {classes[0]!r} and {classes[1]!r}"
+            f"but the model's classes are {quoted(classes[:-1])} and {classes[-1]!r}"
         )
     return np.where(slots == missing, np.nan, slots)
 

@@ -10,6 +10,7 @@ from calmport.formatting import aligned, confidence, counted, figure, percent, v
 from calmport.spec.inputs import UNSCALED, Display, shown
 
 _MOST_GROUPS = 40  # printed for one column; the smaller ones are only counted
+_MOST_MISTAKES = 5
 
 
 @dataclass(frozen=True)
@@ -19,8 +20,8 @@ class Group:
     label: str
     rows: int
     error: float | None  # None, like both means and accuracy, if the rows' weights are all zero
-    mean_actual: float | None  # for a classifier, the share of the positive class
-    mean_predicted: float | None
+    mean_actual: float | None  # of two classes, the positive one's share; of many, the accuracy
+    mean_predicted: float | None  # of many classes, the probability of the predicted one
     accuracy: float | None = None
     coverage: float | None = None
     coverage_interval: tuple[float, float] | None = None  # 95%, Wilson's
@@ -57,6 +58,8 @@ class Evaluation:
     offset: str | None = None  # the same
     on_training_rows: bool = False  # whether the rows have the training rows' fingerprint
     guarantee: str | None = None  # the theorem in words, at the trained alpha
+    # Of many classes: rows by their true class, and then by the predicted one.
+    confusion: Mapping[str, Mapping[str, int]] | None = None
     display: Display = field(default=UNSCALED, repr=False)  # of the text; values are the model's
 
     def falls_short(self, group: Group) -> bool:
@@ -67,8 +70,15 @@ class Evaluation:
 
     def is_flagged(self, group: Group) -> bool:
         """Whether a group falls short where it should not. Sets miss unevenly over the fifths."""
-        by_design = self.positive_class is not None and group in self.by_fifth
+        by_design = bool(self.by_class) and group in self.by_fifth
         return self.falls_short(group) and not by_design
+
+    @property
+    def ranked_by(self) -> str:
+        """What the fifths are of."""
+        if self.confusion:
+            return "confidence"
+        return "prediction" if self.exposure is None else "predicted rate"
 
     @property
     def remarks(self) -> list[str]:
@@ -76,7 +86,7 @@ class Evaluation:
         if all(self.is_flagged(each) == self.falls_short(each) for each in self.by_fifth):
             return []
         return [
-            "Sets miss the rows that look most like the other class, and those share a fifth.",
+            "Sets miss the rows that look most like another class, and those share a fifth.",
             "Judge the sets by class, and a single row by its probability.",
         ]
 
@@ -105,10 +115,11 @@ def _text(evaluation: Evaluation) -> str:
         heading += f"; actual and predicted are shares of class {positive}"
     if evaluation.exposure is not None:
         heading += f"; actual and predicted are per unit of {evaluation.exposure}"
-    ranked_by = "prediction" if evaluation.exposure is None else "predicted rate"
+    if evaluation.confusion:
+        heading += "; confidence is the probability of the predicted class"
     sections = [
         ("", (overall,)),
-        (f"By fifth of the {ranked_by}", evaluation.by_fifth),
+        (f"By fifth of the {evaluation.ranked_by}", evaluation.by_fifth),
         ("By class", evaluation.by_class),
         *((f"By {name}", groups) for name, groups in evaluation.by_column.items()),
     ]
@@ -127,7 +138,7 @@ def _text(evaluation: Evaluation) -> str:
             table.append([f"  and {len(groups) - len(largest):,} smaller groups"])
     cells = [list(map(visible, row)) for row in table]
     lines = [visible(heading), "", *aligned(cells, "<" + ">" * len(columns))]
-    lines += ["", _yardstick(evaluation)]
+    lines += [*_mistakes(evaluation.confusion or {}), "", _yardstick(evaluation)]
     if evaluation.on_training_rows:
         lines.append("These are the rows that the model was trained on, so the figures flatter it.")
     if evaluation.alpha is not None:
@@ -154,20 +165,33 @@ def _columns(evaluation: Evaluation) -> dict[str, Callable[[Group], str]]:
     }
     if evaluation.overall.rmse is not None:
         columns["RMSE"] = shown_as("rmse", Display(0.0, display.std))
-    columns |= {
-        "actual": shown_as("actual_rate" if rated else "mean_actual", display),
-        "predicted": shown_as("predicted_rate" if rated else "mean_predicted", display),
-    }
-    if evaluation.positive_class is not None:
+    if evaluation.confusion:
+        columns["confidence"] = lambda group: _share(group.mean_predicted)
+    else:
+        columns["actual"] = shown_as("actual_rate" if rated else "mean_actual", display)
+        columns["predicted"] = shown_as("predicted_rate" if rated else "mean_predicted", display)
+    if evaluation.by_class:
         columns["accuracy"] = lambda group: _share(group.accuracy)
     if evaluation.alpha is not None:
         columns["coverage "] = marked_coverage
         columns["95% interval"] = lambda g: " - ".join(map(_share, g.coverage_interval or ()))
-        if evaluation.positive_class is None:
+        if not evaluation.by_class:
             columns["width"] = shown_as("width", Display(0.0, display.std))
         else:
             columns["set size"] = lambda group: f"{group.set_size:.2f}"
     return columns
+
+
+def _mistakes(confusion: Mapping[str, Mapping[str, int]]) -> list[str]:
+    counts = [
+        (rows, f"{visible(actual)} taken for {visible(predicted)}")
+        for actual, by_prediction in confusion.items()
+        for predicted, rows in by_prediction.items()
+        if rows and predicted != actual
+    ]
+    commonest = sorted(counts, key=lambda pair: -pair[0])[:_MOST_MISTAKES]
+    table = [(mistake, counted(rows, "row")) for rows, mistake in commonest]
+    return ["", "Commonest mistakes", *aligned(table, "<>", indent="  ")] if table else []
 
 
 def _yardstick(evaluation: Evaluation) -> str:
@@ -175,6 +199,9 @@ def _yardstick(evaluation: Evaluation) -> str:
     if evaluation.offset is not None:
         what = f"shift of {evaluation.offset}"
     text = f"constant is the {evaluation.metric} of the best single {what} for all these rows."
+    if evaluation.confusion:
+        commonest = max(each.rows for each in evaluation.by_class) / evaluation.overall.rows
+        return f"{text}\nThe commonest class has {percent(commonest)} of the rows."
     if evaluation.positive_class is None:
         return text
     share = evaluation.overall.mean_actual or 0.0

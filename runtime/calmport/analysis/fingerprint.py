@@ -6,14 +6,14 @@ import json
 import numpy as np
 
 from calmport.arrays import Array, Floats
-from calmport.spec.classification import TwoClasses
+from calmport.spec.classification import Classification
 from calmport.spec.output import Output
 from calmport.spec.values import Label
 from calmport.tables.batch import Batch
 
 
 def fingerprint(batch: Batch, output: Output, y: Floats, weights: Floats) -> str:
-    """A SHA-256 of the values and their names, with the rows in order. The positive class is 1.
+    """A SHA-256 of the values and their names, with the rows in order. A class goes by its code.
 
     Rows of weight 0 take no part, and neither do weights that are all the same.
     """
@@ -34,7 +34,7 @@ def fingerprint(batch: Batch, output: Output, y: Floats, weights: Floats) -> str
     columns = {feature.input.name: (values, feature.levels) for feature, values in read}
     for name in sorted(columns):
         add(name, *columns[name])
-    add("target", y, output.sides if isinstance(output, TwoClasses) else None)
+    add("target", y, output.by_code if isinstance(output, Classification) else None)
     if batch.offsets is not None:
         add("offset", batch.offsets)
     if batch.exposure is not None:

@@ -24,7 +24,12 @@ METRIC_NAMES: dict[Objective, str] = {
 
 
 def deviances(objective: Objective, power: float | None, y: Floats, mean: Floats) -> Floats:
-    """Each row's deviance from its predicted mean (a probability, for log loss)."""
+    """Each row's deviance from its predicted mean (a probability, for log loss).
+
+    With many classes, `mean` is (rows, classes) and `y` holds their codes.
+    """
+    if mean.ndim == 2:
+        return -2 * np.log(np.maximum(mean[np.arange(len(y)), y.astype(np.intp)], 1e-15))
     if objective == "squared_error":
         return (y - mean) ** 2
     if objective == "log_loss":
@@ -86,6 +91,9 @@ def constant_means(
     batch: Batch,
 ) -> Floats:
     """What the best model with no features, fitted to the rows `learned`, predicts for a batch."""
+    if output.score_shape:
+        shares = np.bincount(y.astype(np.intp), weights, *output.score_shape) / weights.sum()
+        return np.tile(shares, (len(batch), 1))
     if output.offset is None or output.link == "log":
         constant = best_constant(objective, power, y, weights, multipliers(learned))
         factors = multipliers(batch)

@@ -1,13 +1,13 @@
 """What `audit` finds, as values and as text."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 from calmport.formatting import aligned, listed, visible
 from calmport.spec.inputs import UNSCALED, Display, Input, shown, shown_text
 from calmport.spec.training import Direction
-from calmport.spec.values import Level, json_value, spell_number
+from calmport.spec.values import Label, Level, json_value, spell_number
 
 Verdict = Literal["never falls", "never rises", "both", "flat", "unproven"]
 
@@ -18,7 +18,7 @@ _MOST_VALUES = 20  # printed of a row of evidence
 class Evidence:
     """Two rows that differ in one feature, lower value first, with what the model predicts.
 
-    A classifier's predictions are probabilities of its positive class.
+    A classifier's predictions are probabilities of its positive class, or of the audited one.
     """
 
     rows: tuple[dict[str, Level | None], dict[str, Level | None]]
@@ -38,6 +38,7 @@ class FeatureAudit:
     jumps: tuple[Level, ...]  # the thresholds, or the first levels, at which it does so
     rise: Evidence | None
     fall: Evidence | None
+    for_class: Label | None = None  # of many, the one whose probability this is about
 
     @property
     def breaks_constraint(self) -> bool:
@@ -45,7 +46,10 @@ class FeatureAudit:
         return against[self.constraint] is not None
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self) | {
+        fields = asdict(self)
+        if self.for_class is None:
+            del fields["for_class"]
+        return fields | {
             "switches": list(self.switches),
             "jumps": list(self.jumps),
             "rise": self.rise and self.rise.to_dict(),
@@ -56,15 +60,25 @@ class FeatureAudit:
 
 @dataclass(frozen=True)
 class Audit:
-    """One finding per numeric or ordered input. `audit["age"]` looks one up."""
+    """One finding per numeric or ordered input. `audit["age"]` looks one up.
+
+    Of many classes there is one for each class too, as in `audit["age", "gold"]`.
+    """
 
     subject: str  # what rises or falls, in words
     findings: tuple[FeatureAudit, ...]
     inputs: tuple[Input, ...] = field(repr=False)  # to word the evidence
     display: Display = field(default=UNSCALED, repr=False)  # of the predictions, in the text
 
-    def __getitem__(self, feature: str) -> FeatureAudit:
-        return {finding.feature: finding for finding in self.findings}[feature]
+    def __getitem__(self, key: str | tuple[str, Label]) -> FeatureAudit:
+        found: dict[Any, FeatureAudit] = {(each.feature, each.for_class): each for each in self}
+        if not self.has_several_classes:
+            found |= {each.feature: each for each in self}
+        return found[key]
+
+    @property
+    def has_several_classes(self) -> bool:
+        return len({each.for_class for each in self}) > 1
 
     def __iter__(self) -> Iterator[FeatureAudit]:
         return iter(self.findings)
@@ -76,16 +90,38 @@ class Audit:
         return _text(self)
 
 
+def classes_by_verdict(
+    findings: Iterable[FeatureAudit],
+) -> dict[str, dict[Verdict, list[Label | None]]]:
+    """For each feature of a model of many classes."""
+    grouped: dict[str, dict[Verdict, list[Label | None]]] = {}
+    for each in findings:
+        grouped.setdefault(each.feature, {}).setdefault(each.verdict, []).append(each.for_class)
+    return grouped
+
+
 def _text(audit: Audit) -> str:
     if not audit.findings:
         return "The model has no numeric feature to audit, and no ordered one."
     table = [["feature", "verdict", "constraint", "jumps in other features' regions"]]
     table += [[each.feature, each.verdict, _constraint(each), _jumps(each)] for each in audit]
+    if audit.has_several_classes:
+        table = [["feature", "verdict", "for the classes"]]
+        for feature, verdicts in classes_by_verdict(audit).items():
+            for number, (verdict, labels) in enumerate(verdicts.items()):
+                names = "all" if len(verdicts) == 1 else listed(map(str, labels), most=_MOST_VALUES)
+                table.append(["" if number else feature, verdict, names])
     kinds = "numeric or ordered" if any(each.ordered for each in audit.inputs) else "numeric"
     heading = f"The {audit.subject} as each {kinds} feature grows, over all possible rows"
-    lines = [visible(heading), "", *aligned([list(map(visible, row)) for row in table], "<<<<")]
+    lines = [
+        visible(heading),
+        "",
+        *aligned([list(map(visible, row)) for row in table], "<" * len(table[0])),
+    ]
     if any(finding.verdict == "unproven" for finding in audit):
         lines += ["", "unproven: the search found neither a proof nor a pair of rows against it."]
+    if audit.has_several_classes:
+        return "\n".join([*lines, "", "Audit one class to see rows in which it rises and falls."])
     for finding in audit:
         if finding.verdict == "both" or finding.breaks_constraint:
             lines += ["", visible(finding.feature)]

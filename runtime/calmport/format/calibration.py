@@ -52,7 +52,8 @@ def _fold(field: Field, first: Field, reader: AdditiveReader, output: Output) ->
     """It has a scale, and that a growth, just if the first fold does."""
     model = reader.additive(field["model"], output.link)
     if output.uncertainty_kind == "set":
-        by_class = field.only("model", "class_residuals")["class_residuals"].items(2, 2)
+        count = output.uncertainty_width
+        by_class = field.only("model", "class_residuals")["class_residuals"].items(count, count)
         return Fold(model, tuple(_residuals(item, 0) for item in by_class))
     field.only("model", "residuals", *(["scale"] if "scale" in first else []))
     residuals = _residuals(field["residuals"], 1)

@@ -4,6 +4,7 @@ import sys
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
+from itertools import chain
 from typing import Any, NoReturn
 
 import numpy as np
@@ -93,6 +94,15 @@ class Field:
         # There is a fault, and its place has to be found.
         index = next(i for i, item in enumerate(self.value) if not _fits(item, largest))
         raise Field(self.value[index], f"{self.path}[{index}]")._mismatch(_finite(largest))
+
+    def table(self, length: int, width: int) -> Floats:
+        """A list of lists of numbers."""
+        self._sized(length, length)
+        if all(isinstance(row, list) and len(row) == width for row in self.value):
+            with suppress(ModelFileError):  # all at once is quicker, but has no path for a fault
+                cells = Field(list(chain.from_iterable(self.value)))
+                return cells.numbers(0, length * width).reshape(length, width)
+        return np.array([row.numbers(width, width) for row in self.items(length, length)])
 
     def counts(self, length: int) -> Ints:
         values = self.numbers(length, length, 2.0**53)

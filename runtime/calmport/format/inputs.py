@@ -10,6 +10,7 @@ from calmport.spec.classification import TwoClasses
 from calmport.spec.features import Feature, inputs_of
 from calmport.spec.inputs import Display, Input, Role
 from calmport.spec.links import Link
+from calmport.spec.many_classes import ManyClasses
 from calmport.spec.offset import Offset
 from calmport.spec.output import Output
 from calmport.spec.regression import Amount, Rate
@@ -106,11 +107,15 @@ def _feature(field: Field, readable: Mapping[str, Input]) -> Feature:
 
 
 def _output(field: Field, exposure: Input | None, offset: Field | None) -> Output:
-    kind = field["kind"].choice([Amount.kind, Rate.kind, TwoClasses.kind])
+    kind = field["kind"].choice([Amount.kind, Rate.kind, TwoClasses.kind, ManyClasses.kind])
+    if kind == ManyClasses.kind:
+        return ManyClasses(
+            _classes(field.only("kind", "classes")["classes"], 3, limits.MAX_CLASSES)
+        )
     if kind == TwoClasses.kind:
-        classes = _classes(field.only("kind", "classes", "positive_first")["classes"])
+        first, second = _classes(field.only("kind", "classes", "positive_first")["classes"], 2, 2)
         positive_first = bool(field.optional("positive_first", Field.flag))
-        return TwoClasses(classes, positive_first, _offset(offset, TwoClasses.link))
+        return TwoClasses((first, second), positive_first, _offset(offset, TwoClasses.link))
     field.only("kind")
     if kind == Rate.kind:
         return Rate(exposure, _offset(offset, Rate.link))
@@ -125,8 +130,8 @@ def _offset(field: Field | None, link: Link) -> Offset | None:
     return offset
 
 
-def _classes(field: Field) -> tuple[Label, Label]:
-    first, second = items = field.items(2, 2)
+def _classes(field: Field, least: int, most: int) -> tuple[Label, ...]:
+    first, *_ = items = field.items(least, most)
     for item in items:
         if isinstance(first.value, str):
             item.text()
@@ -135,4 +140,4 @@ def _classes(field: Field) -> tuple[Label, Label]:
         else:
             item.number(2.0**53)
     field.distinct(field.value, "class")
-    return first.value, second.value
+    return tuple(field.value)

@@ -1,6 +1,7 @@
 """JSON to a model. Nothing is trusted: a model that loads can be scored in any language."""
 
 import os
+from math import prod
 from typing import Any
 
 from calmport.atomic import PathLike
@@ -56,7 +57,7 @@ def from_document(document: dict[str, Any]) -> ModelSpec:
     )
     root["content_hash"].text()
     features, output = read_features_and_output(root)
-    reader = AdditiveReader(features)
+    reader = AdditiveReader(features, output.score_shape)
     model = ModelSpec(
         features=features,
         full=reader.additive(root["model"], output.link, with_rows=True),
@@ -91,7 +92,7 @@ def _check_table_size(root: Field, model: ModelSpec) -> None:
 
     def cells(node: Node, own: int) -> int:
         if isinstance(node, Curve):
-            return own
+            return own * prod(model.output.score_shape)
         return slots[node.condition.feature] + cells(node.left, own) + cells(node.right, own)
 
     total = sum(

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from calmport.arrays import Floats
+from calmport.arrays import Floats, Score
 from calmport.format.field import ANY_FINITE, Field
 from calmport.spec import limits
 from calmport.spec.additive import Additive, Condition, Curve, Node, Split, Term
@@ -11,8 +11,9 @@ from calmport.spec.links import Link
 
 
 class AdditiveReader:
-    def __init__(self, features: tuple[Feature, ...]) -> None:
-        self.features = features
+    def __init__(self, features: tuple[Feature, ...], shape: tuple[int, ...]) -> None:
+        """`shape` is that of one score."""
+        self.features, self._shape = features, shape
         self.positions = {feature.name: index for index, feature in enumerate(features)}
 
     def position(self, field: Field) -> int:
@@ -26,7 +27,7 @@ class AdditiveReader:
         field.only("baseline", "terms")
         items = field["terms"].items(len(self.features), len(self.features))
         terms = tuple(self._term(item, index, with_rows) for index, item in enumerate(items))
-        model = Additive(field["baseline"].number(), terms)
+        model = Additive(self._score(field["baseline"]), terms)
         most = limits.MAX_LOG_SCORE
         if link == "log" and model.reach > most:
             field.fail(f"under a log link, scores must stay within {most:g} of 0")
@@ -76,7 +77,7 @@ class AdditiveReader:
     def _curve(self, field: Field, feature: Feature, n_bins: int, with_rows: bool) -> Curve:
         extras = ("missing", "unseen") if feature.is_categorical else ("missing",)
         field.only("scores", *extras, *(("errors", "rows", "importance") if with_rows else ()))
-        scores = _by_slot(field, n_bins, extras)
+        scores = self._by_slot(field, n_bins, extras)
         if not with_rows:
             return Curve(scores)
         rows = field["rows"].only("counts", *extras)
@@ -84,19 +85,23 @@ class AdditiveReader:
             [rows["counts"].counts(n_bins), [rows[key].count() for key in extras]]
         )
         field["importance"].expect(field["importance"].number() >= 0, "0 or more")
-        errors = field.optional("errors", lambda each: _errors(each, n_bins, extras))
+        errors = field.optional("errors", lambda each: self._errors(each, n_bins, extras))
         return Curve(scores, counts, field["importance"].number(), errors)
 
+    def _score(self, field: Field) -> Score:
+        return field.numbers(self._shape[0], self._shape[0]) if self._shape else field.number()
 
-def _by_slot(field: Field, n_bins: int, extras: tuple[str, ...]) -> Floats:
-    return np.concatenate(
-        [field["scores"].numbers(n_bins, n_bins), [field[key].number() for key in extras]]
-    )
+    def _by_slot(self, field: Field, n_bins: int, extras: tuple[str, ...]) -> Floats:
+        listed = field["scores"]
+        scores = (
+            listed.table(n_bins, *self._shape) if self._shape else listed.numbers(n_bins, n_bins)
+        )
+        return np.concatenate([scores, [self._score(field[key]) for key in extras]])
 
-
-def _errors(field: Field, n_bins: int, extras: tuple[str, ...]) -> Floats:
-    errors = _by_slot(field.only("scores", *extras), n_bins, extras)
-    field["scores"].each(errors[:n_bins] >= 0, "must be 0 or more")
-    for key in extras:
-        field[key].expect(field[key].value >= 0, "0 or more")
-    return errors
+    def _errors(self, field: Field, n_bins: int, extras: tuple[str, ...]) -> Floats:
+        errors = self._by_slot(field.only("scores", *extras), n_bins, extras)
+        sound = (errors >= 0).reshape(len(errors), -1).all(axis=1)
+        field["scores"].each(sound[:n_bins], "must be 0 or more")
+        for key, holds in zip(extras, sound[n_bins:], strict=True):
+            field[key].expect(holds, "0 or more")
+        return errors

@@ -4,6 +4,8 @@ import json
 from dataclasses import asdict
 from typing import Any
 
+import numpy as np
+
 from calmport.arrays import Array
 from calmport.format import FORMAT_NAME, FORMAT_VERSION
 from calmport.format.hashing import content_hash
@@ -97,7 +99,7 @@ def _additive(model: Additive, features: tuple[Feature, ...]) -> Json:
         | {"regions": _node(term.root, feature, features)}
         for feature, term in zip(features, model.terms, strict=True)
     ]
-    return {"baseline": float(model.baseline), "terms": terms}
+    return {"baseline": np.asarray(model.baseline, dtype=float).tolist(), "terms": terms}
 
 
 def _node(node: Node, feature: Feature, features: tuple[Feature, ...]) -> Json:

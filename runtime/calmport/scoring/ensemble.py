@@ -62,12 +62,12 @@ class Ensemble:
         return (follow(lookup.route, slots) // lookup.n_slots for lookup in self.lookups[0])
 
     def scores(self, columns: Sequence[Array]) -> Floats:
-        """(members, rows)."""
+        """(members, rows), and with many classes a last axis of them."""
         return self.totals(self.slots(columns))
 
     def totals(self, slots: Sequence[Ints]) -> Floats:
         """The same from slots."""
-        totals = np.empty((len(self.members), len(slots[0])))
+        totals = np.empty((len(self.members), len(slots[0]), *self.members[0].shape))
         for member, total in enumerate(totals):
             total[:] = self.members[member].baseline
             for contribution in self.contributions(slots, member):

@@ -1,12 +1,12 @@
 """One prediction, line by line."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from math import isfinite
 from typing import Any, Literal
 
 import numpy as np
 
-from calmport.arrays import Floats, Ints
+from calmport.arrays import Floats, Ints, Score
 from calmport.errors import InputError
 from calmport.spec.additive import Path
 from calmport.spec.features import Feature
@@ -14,7 +14,7 @@ from calmport.spec.inputs import Input
 from calmport.spec.links import Link
 from calmport.spec.output import Outcome, Output
 from calmport.spec.training import Training
-from calmport.spec.values import json_value
+from calmport.spec.values import Label, json_value
 from calmport.tables.batch import surprise
 
 Status = Literal["ok", "missing", "unseen", "outside"]
@@ -22,7 +22,8 @@ Status = Literal["ok", "missing", "unseen", "outside"]
 _KEYS = (
     *("link", "baseline", "lines", "score", "prediction", "adjustment", "base_rate", "exposure"),
     *("offset", "offset_contribution"),
-    *("positive_class", "probability", "alpha", "interval", "prediction_set"),
+    *("positive_class", "explained_class", "rival_class", "lead", "probability", "probabilities"),
+    *("alpha", "interval", "prediction_set"),
 )
 
 
@@ -38,11 +39,15 @@ class Line:
     contribution: float
     factor: float | None = None  # exp(contribution), under a log link
     unfamiliar: bool = False  # unseen, outside, or missing where training had no gap
+    lead: float | None = None  # with many classes, the contribution less that to the rival class
 
 
 @dataclass(frozen=True, kw_only=True)
 class LedgerValues(Outcome):
-    """baseline + each line's contribution, in order, + adjustment + offset_contribution = score."""
+    """baseline + each line's contribution, in order, + adjustment + offset_contribution = score.
+
+    With many classes, these are of the explained class.
+    """
 
     link: Link
     baseline: float
@@ -58,11 +63,15 @@ class LedgerValues(Outcome):
     negligible: float = field(repr=False)
     output: Output = field(repr=False)
     training: Training = field(repr=False)
+    baseline_lead: float | None = field(default=None, repr=False)
 
     def reasons(self, n: int = 3, direction: str = "up") -> list[Line]:
-        """Up to n lines that pushed the score furthest "up" or "down", strongest first."""
-        contributions = np.array([[line.contribution for line in self.lines]])
-        (chosen,) = strongest(contributions, n, direction, self.negligible)
+        """Up to n lines that pushed the score furthest "up" or "down", strongest first.
+
+        With many classes they go by the lead, so they say why this class and not its rival.
+        """
+        pushes = [line.contribution if line.lead is None else line.lead for line in self.lines]
+        (chosen,) = strongest(np.array([pushes]), n, direction, self.negligible)
         return [self.lines[index] for index in chosen if index >= 0]
 
     def to_dict(self) -> dict[str, Any]:
@@ -71,9 +80,40 @@ class LedgerValues(Outcome):
         fields["lines"] = [_line_dict(line) for line in self.lines]
         if self.interval is not None:
             fields["interval"] = [bound if isfinite(bound) else None for bound in self.interval]
-        if self.prediction_set is not None:
-            fields["prediction_set"] = list(self.prediction_set)
+        for key in fields.keys() & {"probabilities", "prediction_set"}:
+            fields[key] = list(fields[key])
         return fields
+
+
+def of_one_class[T: LedgerValues](ledger: T, for_class: Label | None) -> T:
+    """A ledger that has a score for each of many classes, narrowed to one and its rival."""
+    scores: Score = ledger.score
+    if (contest := ledger.output.contest(scores, for_class)) is None:
+        return ledger
+    own, rival = map(int, contest)
+
+    def part(values: Score) -> float:
+        return float(values[own])
+
+    def lead(values: Score) -> float:
+        return float(values[own] - values[rival])
+
+    classes = ledger.output.classes or ()
+    return replace(
+        ledger,
+        explained_class=classes[own],
+        rival_class=classes[rival],
+        baseline=part(ledger.baseline),
+        baseline_lead=lead(ledger.baseline),
+        lines=tuple(
+            replace(line, contribution=part(line.contribution), lead=lead(line.contribution))
+            for line in ledger.lines
+        ),
+        adjustment=None if ledger.adjustment is None else part(ledger.adjustment),
+        score=part(scores),
+        lead=lead(scores),
+        probability=part(ledger.probabilities),
+    )
 
 
 def read_cell(column: Input, cell: Any) -> tuple[str | float | None, Status, bool]:
@@ -89,6 +129,8 @@ def _line_dict(line: Line) -> dict[str, Any]:
     fields = asdict(line)
     if line.factor is None:
         del fields["factor"]
+    if line.lead is None:
+        del fields["lead"]
     if not line.unfamiliar:
         del fields["unfamiliar"]
     return fields | {"value": json_value(line.value)}

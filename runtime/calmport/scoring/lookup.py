@@ -32,18 +32,18 @@ class Lookup:
     """A term's contribution is `scores[the route's offset + the feature's own slot]`."""
 
     route: Route
-    scores: Floats
+    scores: Floats  # with many classes, it has a last axis of them
     n_slots: int
 
     def contributions(self, own: Ints, slots: Sequence[Ints]) -> Floats:
         if self.flattened is None:
-            return self.scores.take(own + follow(self.route, slots), mode="clip")
+            return self.scores.take(own + follow(self.route, slots), axis=0, mode="clip")
         selectors, table = self.flattened
         for feature, offsets in selectors:
             shifted = offsets.take(slots[feature], mode="clip")
             shifted += own
             own = shifted
-        return table.take(own, mode="clip")
+        return table.take(own, axis=0, mode="clip")
 
     @cached_property
     def flattened(self) -> tuple[list[tuple[int, Ints]], Floats] | None:
@@ -75,7 +75,8 @@ class Lookup:
             (feature, classes[feature] * (self.n_slots * prod(sizes[axis + 1 :])))
             for axis, feature in enumerate(classes)
         ]
-        return selectors, self.scores.reshape(-1, self.n_slots)[regions].ravel()
+        shape = self.scores.shape[1:]
+        return selectors, self.scores.reshape(-1, self.n_slots, *shape)[regions].reshape(-1, *shape)
 
 
 def follow(route: Route, slots: Sequence[Ints] | dict[int, Ints]) -> Ints | int:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from calmport.arrays import Floats
+from calmport.arrays import Floats, Score
 from calmport.scoring.ensemble import Ensembles
 from calmport.scoring.ledger import LedgerValues, Line, read_cell
 from calmport.scoring.row_scorer import Marked, Row, RowScorer, cells_of
@@ -46,7 +46,7 @@ class OneRow:
         return self._output.uncertainty_one(calibration, alpha, scores, exposure, doubt, offsets)
 
     def ledger[T: LedgerValues](self, kind: type[T], row: Row, alpha: float | None) -> T:
-        """With an interval or a set, unless alpha is None."""
+        """With an interval or a set, unless alpha is None. Its scores are of all classes."""
         model, slots = self._model, self._full.slots(row, {})
         cells = cells_of(row, self._input_names)
         off = {i for i in self._whole if _is_off_whole(model.features[i].input, cells[i])}
@@ -83,8 +83,9 @@ class OneRow:
             training=model.training,
         )
 
-    def _aggregate(self, scores: list[float]) -> float:
-        return float(aggregate_folds(np.array(scores), self._model.aggregate))
+    def _aggregate(self, scores: list[Score]) -> Score:
+        score = aggregate_folds(np.array(scores), self._model.aggregate)
+        return score if self._output.score_shape else float(score)
 
     def _line(self, cell: Any, index: int, exact: bool, region: int, contribution: float) -> Line:
         model = self._model

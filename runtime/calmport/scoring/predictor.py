@@ -10,7 +10,7 @@ import numpy as np
 from calmport.arrays import Array, Bools, Floats, Ints
 from calmport.errors import InputError
 from calmport.scoring.ensemble import Ensemble, Ensembles
-from calmport.scoring.ledger import LedgerValues
+from calmport.scoring.ledger import LedgerValues, of_one_class
 from calmport.scoring.one_row import OneRow
 from calmport.scoring.row_scorer import Row
 from calmport.scoring.widths import scale_contributions
@@ -43,7 +43,10 @@ class Predictor(ModelSpec):
         return batch
 
     def decision_function(self, X: Any) -> Floats:
-        """(rows,) scores: predictions, log-odds or log rates, according to the link."""
+        """(rows,) scores: predictions, log-odds or log rates, according to the link.
+
+        With many classes, (rows, classes).
+        """
         return self._scores(self.read(X, warn=True))
 
     def predict(self, X: Any) -> Array:
@@ -52,16 +55,22 @@ class Predictor(ModelSpec):
         return self.output.predict(self._scores(batch), batch.exposure)
 
     def predict_mean(self, X: Any) -> Floats:
-        """(rows,) predictions, or a classifier's probabilities of its positive class."""
+        """(rows,) predictions, or a classifier's probabilities of its positive class.
+
+        With many classes, (rows, classes).
+        """
         batch = self.read(X, warn=True)
         return self.output.mean(self._scores(batch), batch.exposure)
 
     def predict_proba(self, X: Any) -> Floats:
-        """(rows, 2) probabilities in the order of `classes`."""
+        """(rows, classes) probabilities in the order of `classes`."""
         return self.output.probabilities(self.decision_function(X))
 
     def contributions(self, X: Any) -> Floats:
-        """(rows, features) of the full-data model, on the scale of the score."""
+        """(rows, features) of the full-data model, on the scale of the score.
+
+        With many classes, (rows, features, classes).
+        """
         return self._contributions(self.read(X, warn=True))
 
     def regions(self, X: Any) -> Ints:
@@ -84,7 +93,7 @@ class Predictor(ModelSpec):
         return self.predict_uncertainty(X, alpha)
 
     def predict_set(self, X: Any, alpha: float | None = None) -> Bools:
-        """(rows, 2) whether each of `classes` is plausible. Neither, one or both may be."""
+        """(rows, classes) whether each of `classes` is plausible. Any number of them may be."""
         self._require("set")
         return self.predict_uncertainty(X, alpha)
 
@@ -111,9 +120,11 @@ class Predictor(ModelSpec):
         self._require("interval")
         return self._one.uncertainty(row, self._alpha(alpha))
 
-    def ledger(self, row: Row, alpha: float | None = None) -> LedgerValues:
-        """Why one mapping gets its prediction."""
-        return self._ledger(LedgerValues, row, alpha)
+    def ledger(
+        self, row: Row, alpha: float | None = None, *, for_class: Label | None = None
+    ) -> LedgerValues:
+        """Why one mapping gets its prediction; of many classes, perhaps another one's score."""
+        return self._ledger(LedgerValues, row, alpha, for_class)
 
     def sums(self, batch: Batch) -> Floats:
         """The scores before any offset."""
@@ -121,10 +132,12 @@ class Predictor(ModelSpec):
             return self._scores(batch)
         return Predictor._scores(self, replace(batch, offsets=None))
 
-    def _ledger[T: LedgerValues](self, kind: type[T], row: Row, alpha: float | None) -> T:
+    def _ledger[T: LedgerValues](
+        self, kind: type[T], row: Row, alpha: float | None, for_class: Label | None
+    ) -> T:
         if self.calibration is not None or alpha is not None:
             alpha = self._alpha(alpha)
-        return self._one.ledger(kind, row, alpha)
+        return of_one_class(self._one.ledger(kind, row, alpha), for_class)
 
     # The three methods below are all the batch arithmetic; a native model replaces them.
 
@@ -135,11 +148,11 @@ class Predictor(ModelSpec):
             sums = aggregate_folds(point.scores(block.columns), self.aggregate)
             return self.output.with_offset(sums, block.offsets)
 
-        return _by_block(np.empty(len(batch)), batch, point, score)
+        return _by_block(np.empty((len(batch), *self.output.score_shape)), batch, point, score)
 
     def _contributions(self, batch: Batch) -> Floats:
         full = self._ensembles.full
-        result = np.empty((len(batch), len(self.features)), order="F")
+        result = self._empty_contributions(len(batch))
         for rows, block in batch.blocks():
             for index, values in enumerate(full.contributions(full.slots(block.columns))):
                 result[rows, index] = values
@@ -155,8 +168,14 @@ class Predictor(ModelSpec):
                 calibration, alpha, scores, block.exposure, doubt, block.offsets
             )
 
-        result: Array = np.empty((len(batch), 2), self.output.uncertainty_dtype)
-        return _by_block(result, batch, folds, uncertainty)
+        return _by_block(self._empty_uncertainty(len(batch)), batch, folds, uncertainty)
+
+    def _empty_contributions(self, n_rows: int) -> Floats:
+        """Each feature's are in one piece."""
+        return np.empty((len(self.features), n_rows, *self.output.score_shape)).swapaxes(0, 1)
+
+    def _empty_uncertainty(self, n_rows: int) -> Array:
+        return np.empty((n_rows, self.output.uncertainty_width), self.output.uncertainty_dtype)
 
     def _require(self, uncertainty_kind: str) -> None:
         if self.output.uncertainty_kind != uncertainty_kind:
@@ -182,6 +201,6 @@ class Predictor(ModelSpec):
 def _by_block(
     result: Array, batch: Batch, ensemble: Ensemble, compute: Callable[[Batch], Array]
 ) -> Array:
-    for rows, block in batch.blocks(len(ensemble.members)):
+    for rows, block in batch.blocks(len(ensemble.members) * np.size(ensemble.members[0].baseline)):
         result[rows] = compute(block)
     return result

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from calmport.arrays import Array, Ints
+from calmport.arrays import Array, Floats, Ints
 from calmport.scoring.predictor import Predictor
+from calmport.spec.values import Label
 from calmport.tables.batch import Batch
 
 
@@ -18,9 +19,12 @@ def prediction_columns(
     return dict(zip(model.result_names, columns, strict=True))
 
 
-def ledger_columns(model: Predictor, batch: Batch) -> dict[str, Array]:
-    """The columns of `model.ledger_names`."""
-    columns = [np.full(len(batch), model.baseline), *model.contributions(batch).T]
+def ledger_columns(
+    model: Predictor, batch: Batch, for_class: Label | None = None
+) -> dict[str, Array]:
+    """The columns of `model.ledger_names`. Of many classes, by default the predicted one's."""
+    baselines = np.full((len(batch), *model.output.score_shape), model.baseline)
+    columns = [baselines, *model.contributions(batch).swapaxes(0, 1)]
     score = sum(columns[1:], start=columns[0])
     if model.aggregate != "full":
         of_full_model, score = score, model.sums(batch)
@@ -30,7 +34,25 @@ def ledger_columns(model: Predictor, batch: Batch) -> dict[str, Array]:
         score = score + columns[-1]
     if not model.output.predicts_score:
         columns.append(score)
+    if (contest := model.output.contest(score, for_class)) is not None:
+        rows, explained = np.arange(len(batch)), contest[0]
+        columns = [np.array(model.classes)[explained], *(each[rows, explained] for each in columns)]
     return dict(zip(model.ledger_names, columns, strict=True))
+
+
+def pushes(
+    model: Predictor, batch: Batch, for_class: Label | None = None
+) -> tuple[Floats, Array | None]:
+    """(rows, features) what reasons go by: contributions, or leads over each row's rival class.
+
+    Those rivals come second.
+    """
+    contributions = model.contributions(batch)
+    contest = model.output.contest(model.decision_function(batch), for_class)
+    if contest is None:
+        return contributions, None
+    own, rivals = (contributions[np.arange(len(batch)), :, each] for each in contest)
+    return own - rivals, np.array(model.classes)[contest[1]]
 
 
 def rule_numbers(model: Predictor, batch: Batch) -> tuple[list[str], Ints]:

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from calmport.arrays import Score
 from calmport.errors import InputError
 from calmport.scoring.ensemble import Ensemble
 from calmport.scoring.lookup import Route
@@ -34,6 +35,7 @@ class RowScorer:
         self._lookups = ensemble.lookups[0]
         # A list is quicker to index, but many folds' tables would take too much memory as lists.
         indexable: Any = np.ndarray.tolist if len(ensemble.members) == 1 else memoryview
+        self._has_classes = bool(ensemble.members[0].shape)
         self._members = []
         for member, lookups in zip(ensemble.members, ensemble.lookups, strict=True):
             shifts, routes, tables = [], [], []
@@ -41,8 +43,9 @@ class RowScorer:
                 selectors, table = lookup.flattened or ([], lookup.scores)
                 shifts += [(term, other, indexable(offsets)) for other, offsets in selectors]
                 routes += [] if lookup.flattened else [(term, lookup.route)]
-                tables.append((term, indexable(table)))
-            self._members.append((float(member.baseline), shifts, routes, tables))
+                tables.append((term, table if self._has_classes else indexable(table)))
+            baseline = member.baseline if self._has_classes else float(member.baseline)
+            self._members.append((baseline, shifts, routes, tables))
 
     def slots(self, row: Row, marked: Marked) -> list[int]:
         """The row's marks are put in `marked`."""
@@ -66,7 +69,7 @@ class RowScorer:
                 slots.append(_any_slot(column, cuts, value, marked))
         return slots
 
-    def scores(self, slots: list[int]) -> list[float]:
+    def scores(self, slots: list[int]) -> list[Score]:
         """One per member."""
         totals = []
         for total, shifts, routes, tables in self._members:
@@ -76,16 +79,17 @@ class RowScorer:
             for term, route in routes:
                 positions[term] += _follow(route, slots)
             for term, table in tables:
-                total += table[positions[term]]
+                total = total + table[positions[term]]
             totals.append(total)
         return totals
 
-    def entries(self, slots: list[int]) -> list[tuple[int, float]]:
+    def entries(self, slots: list[int]) -> list[tuple[int, Score]]:
         """The first member's region number and contribution, per feature."""
         entries = []
         for lookup, slot in zip(self._lookups, slots, strict=True):
             offset = _follow(lookup.route, slots)
-            entries.append((offset // lookup.n_slots, lookup.scores.item(offset + slot)))
+            score = lookup.scores[offset + slot]
+            entries.append((offset // lookup.n_slots, score if self._has_classes else float(score)))
         return entries
 
 

@@ -1,6 +1,6 @@
 """Scoring a Spark DataFrame. Executors need this package and Spark's Arrow support alone."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -8,6 +8,7 @@ from calmport.arrays import Array
 from calmport.errors import InputError
 from calmport.scoring.predictor import Predictor
 from calmport.scoring.results import ledger_columns, prediction_columns
+from calmport.spec.values import Label
 from calmport.tables.batch import Batch, positions_of
 
 if TYPE_CHECKING:
@@ -26,6 +27,7 @@ def score_spark(
     *,
     alpha: float | None = None,
     ledger: bool = False,
+    for_class: Label | None = None,
     prefix: str = "",
 ) -> DataFrame:
     """The frame with the columns of `calmport score` added, each name after `prefix`.
@@ -36,9 +38,11 @@ def score_spark(
     """
     from pyspark.sql.types import StructType
 
-    inputs = frame.columns
+    if for_class is not None and not ledger:
+        raise InputError("for_class chooses the class of a ledger, so it needs ledger=True")
+    inputs, outputs = frame.columns, partial(_outputs, alpha, ledger, for_class)
     positions = positions_of(model.input_names, inputs)
-    no_rows = _outputs(model, model.read([]), alpha, ledger)
+    no_rows = outputs(model, model.read([]))
     added = {prefix + name: _SPARK_TYPES[values.dtype.kind] for name, values in no_rows.items()}
     taken = {name.lower() for name in inputs}  # Spark ignores case in names
     if clash := next((name for name in added if name.lower() in taken), None):
@@ -50,26 +54,27 @@ def score_spark(
         schema.add(f"_{len(schema)}", kind)
     # As a plain Predictor, since executors may lack the package of a model's own class.
     shared = frame.sparkSession.sparkContext.broadcast(Predictor.of(model))
-    score = partial(_score_partition, shared, positions, alpha, ledger)
+    score = partial(_score_partition, shared, positions, outputs)
     return plain.mapInArrow(score, schema).toDF(*inputs, *added)
 
 
 def _score_partition(
     shared: SharedModel,
     positions: list[int],
-    alpha: float | None,
-    ledger: bool,
+    outputs: Callable[[Predictor, Batch], dict[str, Array]],
     tables: Iterator[Any],
 ) -> Iterator[Any]:
     model = shared.value
     for table in tables:
         batch = model.read(dict(zip(model.input_names, map(table.column, positions), strict=True)))
-        columns = [*table.columns, *_outputs(model, batch, alpha, ledger).values()]
+        columns = [*table.columns, *outputs(model, batch).values()]
         yield table.from_arrays(columns, names=[f"_{index}" for index in range(len(columns))])
 
 
-def _outputs(model: Predictor, batch: Batch, alpha: float | None, ledger: bool) -> dict[str, Array]:
+def _outputs(
+    alpha: float | None, ledger: bool, for_class: Label | None, model: Predictor, batch: Batch
+) -> dict[str, Array]:
     columns = prediction_columns(model, batch, alpha)
     if ledger:
-        columns |= ledger_columns(model, batch)
+        columns |= ledger_columns(model, batch, for_class)
     return columns | {"unfamiliar": batch.unfamiliar_per_row()}

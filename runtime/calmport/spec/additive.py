@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from calmport.arrays import Bools, Floats, Ints
+from calmport.arrays import Bools, Floats, Ints, Score
 from calmport.spec.features import Feature, first_readers
 from calmport.spec.immutable import Immutable
 
@@ -15,7 +15,7 @@ from calmport.spec.immutable import Immutable
 class Curve(Immutable):
     """A feature's contribution inside one region."""
 
-    scores: Floats  # one per slot
+    scores: Floats  # one per slot; with many classes, (slots, classes)
     rows: Ints | None = None  # training rows per slot; the full-data model alone has them
     importance: float = 0.0  # this region's part of the feature's mean |contribution|
     errors: Floats | None = None  # each score's standard error; never in a fold's model
@@ -108,15 +108,32 @@ class Term(Immutable):
 
 @dataclass(frozen=True, eq=False)
 class Additive(Immutable):
-    """score = baseline + each term's contribution, added in feature order."""
+    """score = baseline + each term's contribution, added in feature order.
 
-    baseline: float
+    With many classes, each of these has a last axis of classes, which share the cuts and the rules.
+    """
+
+    baseline: Score
     terms: tuple[Term, ...]
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """Of one score."""
+        return np.shape(self.baseline)
+
+    def of_class(self, index: int) -> Additive:
+        """The model of one class's score."""
+
+        def own(curve: Curve) -> Curve:
+            return Curve(curve.scores[:, index])
+
+        terms = (replace(term, root=map_curves(term.root, own)) for term in self.terms)
+        return Additive(float(self.baseline[index]), tuple(terms))
 
     @property
     def reach(self) -> float:
         """No score is further from 0."""
-        return abs(self.baseline) + sum(term.peak for term in self.terms)
+        return float(np.abs(self.baseline).max()) + sum(term.peak for term in self.terms)
 
     @property
     def n_interactions(self) -> int:

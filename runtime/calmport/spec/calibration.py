@@ -94,7 +94,7 @@ class Fold(Immutable):
 
     model: Additive
     # Ascending. One list of absolute errors (over the scale, if there is one), or for a
-    # classifier one list per class of the log-odds against that class.
+    # classifier one list per class of how far that class trailed.
     residuals: tuple[Floats, ...]
     scale: Scale | None = None
 
@@ -106,7 +106,7 @@ class Calibration(Immutable):
     alpha: float
     aggregate: Aggregate
     folds: tuple[Fold, ...]
-    pooled: bool = False  # a classifier judges each class against the residuals of both
+    pooled: bool = False  # a classifier judges each class against the residuals of all
     support: Support | None = None  # bounds keep to it
     margins: tuple[Margin, ...] = ()  # in the order of the inputs
     stops: Stops | None = None  # of a regressor with margins
@@ -145,8 +145,8 @@ class Calibration(Immutable):
 
 def gather_residuals(by_fold: Sequence[tuple[Floats, ...]], pooled: bool) -> tuple[Residuals, ...]:
     if pooled:
-        both = Residuals([np.sort(np.concatenate(lists)) for lists in by_fold])
-        return both, both
+        together = Residuals([np.sort(np.concatenate(lists)) for lists in by_fold])
+        return (together,) * len(by_fold[0])
     return tuple(Residuals(lists) for lists in zip(*by_fold, strict=True))
 
 
@@ -171,7 +171,7 @@ def within_one(support: Support | None, lower: float, upper: float) -> tuple[flo
 
 
 def aggregate_folds(scores: Floats, how: Aggregate) -> Floats:
-    """The median or mean of (folds, rows) scores, in steps that any language can repeat."""
+    """The median or mean of (folds, ...) scores, in steps that any language can repeat."""
     n_folds = len(scores)
     if n_folds == 1:
         return np.asarray(scores[0])

@@ -1,5 +1,6 @@
 """Outputs that are classes, with cross-conformal sets."""
 
+from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import compress
@@ -7,23 +8,126 @@ from typing import Any, Self
 
 import numpy as np
 
-from calmport.arrays import Array, Bools, Floats, Ints
+from calmport.arrays import Array, Bools, Floats, Ints, Score
 from calmport.formatting import confidence, percent, visible
 from calmport.spec.calibration import Calibration, Doubt
 from calmport.spec.inputs import UNSCALED, Display
 from calmport.spec.links import class_probabilities
 from calmport.spec.offset import Offset
-from calmport.spec.order_statistic import plausible_classes
+from calmport.spec.order_statistic import Residuals, plausible_classes
 from calmport.spec.output import Captioned, Outcome, Output
 from calmport.spec.training import Objective, Training
 from calmport.spec.values import Label, as_text
 
-_SET_NOTES = {0: " (neither class is plausible)", 1: "", 2: " (both are plausible)"}
+_SET_NOTES = {0: " (neither class is plausible)", 2: " (both are plausible)"}
+
+
+class Classification(Output):
+    """Results follow the order of `classes`. Targets and residuals go by a class's *code*."""
+
+    classes: tuple[Label, ...]
+
+    uncertainty_kind = "set"
+    uncertainty_dtype = bool
+    uncertainty_names = ("set",)
+
+    @property
+    def by_code(self) -> tuple[Label, ...]:
+        return self.classes
+
+    @property
+    def class_names(self) -> tuple[str, ...]:
+        """The classes as result columns spell them."""
+        return tuple(str(as_text(label, "classes")) for label in self.classes)
+
+    @abstractmethod
+    def winners(self, scores: Floats) -> Ints:
+        """The code of each row's predicted class."""
+
+    @abstractmethod
+    def leads(self, scores: Floats, doubt: Doubt[Any] | None = None) -> Floats:
+        """On a last axis by code, each class's log-odds against the most probable other one.
+
+        With a doubt, they are the most that they could be.
+        """
+
+    def predict(self, scores: Floats, exposure: Floats | None) -> Array:
+        return np.asarray(np.array(self.by_code).take(self.winners(scores)))
+
+    def sets(self, residuals: Sequence[Residuals], alpha: float, leads: Floats) -> Bools:
+        return self._by_class(plausible_classes(residuals, alpha, leads))
+
+    def uncertainty(
+        self,
+        calibration: Calibration,
+        alpha: float,
+        scores: Floats,
+        exposure: Floats | None,
+        doubt: Doubt[Any] | None,
+        offsets: Floats | None,
+    ) -> Bools:
+        leads = self.leads(self.with_offset(scores, offsets), doubt)
+        return self.sets(calibration.residuals, alpha, leads)
+
+    def uncertainty_one(
+        self,
+        calibration: Calibration,
+        alpha: float,
+        scores: list[Score],
+        exposure: Floats | None,
+        doubt: Doubt[float] | None,
+        offsets: Floats | None,
+    ) -> tuple[Label, ...]:
+        one_row = np.array(scores)[:, None]
+        [kept] = self.uncertainty(calibration, alpha, one_row, exposure, doubt, offsets)
+        return tuple(compress(self.classes, kept))
+
+    def covers(self, uncertainty: Bools, actual: Floats) -> Bools:
+        return uncertainty[np.arange(len(actual)), self.positions(actual)]
+
+    def positions(self, codes: Floats) -> Ints:
+        """Each row's place in `classes`."""
+        return np.array(list(map(self.classes.index, self.by_code))).take(codes.astype(np.intp))
+
+    def sizes(self, uncertainty: Bools) -> Array:
+        return np.asarray(uncertainty.sum(axis=1))
+
+    def error_objective(self, training: Training) -> Objective:
+        return "log_loss"
+
+    def uncertainty_columns(self, uncertainty: Array) -> Sequence[Array]:
+        """A set is its classes joined by "|"."""
+        names, bits = self.class_names, uncertainty @ (1 << np.arange(len(self.classes)))
+        _, firsts, places = np.unique(bits, return_index=True, return_inverse=True)
+        sets = ["|".join(compress(names, kept)) for kept in uncertainty[firsts]]
+        return [np.array(sets or [""], dtype=object).take(places)]
+
+    def target_display(self, training: Training) -> Display:
+        return UNSCALED
+
+    def describe_uncertainty(self, calibration: Calibration) -> str:
+        how = "pooled over the classes" if calibration.pooled else "calibrated for each class"
+        level, folds = confidence(calibration.alpha), len(calibration.folds)
+        return f"{level} prediction sets from {folds:,} folds, {how}"
+
+    def _verdict(self, outcome: Outcome, training: Training, notes: dict[int, str]) -> Captioned:
+        """The prediction and the set, which has a note according to its size."""
+        lines = [(f"predicted {visible(training.target)}", visible(outcome.prediction))]
+        if outcome.prediction_set is not None and outcome.alpha is not None:
+            members = ", ".join(map(visible, outcome.prediction_set))
+            text = f"{{{members}}}{notes.get(len(outcome.prediction_set), '')}"
+            lines.append((f"{confidence(outcome.alpha)} prediction set", text))
+        return lines
+
+    def _by_class(self, by_code: Array) -> Array:
+        if self.by_code == self.classes:
+            return by_code
+        return by_code.take(list(map(self.by_code.index, self.classes)), axis=1)
 
 
 @dataclass(frozen=True)
-class TwoClasses(Output):
-    """The score is the log-odds of the positive class. Results follow the order of `classes`."""
+class TwoClasses(Classification):
+    """The score is the log-odds of the positive class, whose code is 1."""
 
     classes: tuple[Label, Label] = field()  # required: it must not inherit None as a default
     positive_first: bool = False
@@ -32,9 +136,6 @@ class TwoClasses(Output):
     kind = "two_classes"
     link = "logit"
     objectives = ("log_loss", "squared_error")
-    uncertainty_kind = "set"
-    uncertainty_dtype = bool
-    uncertainty_names = ("set",)
     score_name = "log-odds"
 
     @classmethod
@@ -45,66 +146,24 @@ class TwoClasses(Output):
 
     @property
     def positive(self) -> Label:
-        return self.sides[1]
+        return self.by_code[1]
 
     @property
-    def sides(self) -> tuple[Label, Label]:
-        """The classes that a negative and a positive score stand for."""
+    def by_code(self) -> tuple[Label, Label]:
         return self.classes[::-1] if self.positive_first else self.classes
 
-    @property
-    def class_names(self) -> tuple[str, ...]:
-        """The classes as result columns spell them."""
-        return tuple(str(as_text(label, "classes")) for label in self.classes)
+    def winners(self, scores: Floats) -> Ints:
+        return (scores > 0).astype(np.intp)
 
-    def predict(self, scores: Floats, exposure: Floats | None) -> Array:
-        return np.array(self.sides).take(scores > 0)
+    def leads(self, scores: Floats, doubt: Doubt[Any] | None = None) -> Floats:
+        lows, highs = (scores, scores) if doubt is None else (scores - doubt[0], scores + doubt[1])
+        return np.moveaxis(np.array([-lows, highs]), 0, -1)  # each class stays contiguous
 
     def predict_one(self, score: float, exposure: Floats | None) -> Label:
-        return self.sides[1] if score > 0 else self.sides[0]
+        return self.by_code[1] if score > 0 else self.by_code[0]
 
     def probabilities(self, scores: Floats) -> Floats:
         return self._by_class(class_probabilities(scores))
-
-    def uncertainty(
-        self,
-        calibration: Calibration,
-        alpha: float,
-        scores: Floats,
-        exposure: Floats | None,
-        doubt: Doubt[Floats] | None,
-        offsets: Floats | None,
-    ) -> Bools:
-        scores = self.with_offset(scores, offsets)
-        lows, highs = (scores, scores) if doubt is None else (scores - doubt[0], scores + doubt[1])
-        return self._by_class(plausible_classes(calibration.residuals, alpha, lows, highs))
-
-    def uncertainty_one(
-        self,
-        calibration: Calibration,
-        alpha: float,
-        scores: list[float],
-        exposure: Floats | None,
-        doubt: Doubt[float] | None,
-        offsets: Floats | None,
-    ) -> tuple[Label, ...]:
-        down, up, _ = doubt or (0.0, 0.0, 0.0)
-        column = self.with_offset(np.array([scores]).T, offsets)
-        by_side = plausible_classes(calibration.residuals, alpha, column - down, column + up)
-        return tuple(compress(self.classes, self._by_class(by_side)[0]))
-
-    def covers(self, uncertainty: Bools, actual: Floats) -> Bools:
-        return uncertainty[np.arange(len(actual)), self.positions(actual)]
-
-    def positions(self, actual: Floats) -> Ints:
-        """Each row's place in `classes`, from 1 for the positive class and 0 for the other."""
-        return np.asarray(actual != self.positive_first, dtype=np.intp)
-
-    def sizes(self, uncertainty: Bools) -> Array:
-        return np.asarray(uncertainty.sum(axis=1))
-
-    def error_objective(self, training: Training) -> Objective:
-        return "log_loss"
 
     @property
     def prediction_names(self) -> tuple[str, ...]:
@@ -112,11 +171,6 @@ class TwoClasses(Output):
 
     def prediction_columns(self, scores: Floats, exposure: Floats | None) -> Sequence[Array]:
         return [self.predict(scores, exposure), self.mean(scores)]
-
-    def uncertainty_columns(self, uncertainty: Array) -> Sequence[Array]:
-        """A set is its classes joined by "|"."""
-        sets = np.array(["", *self.class_names, "|".join(self.class_names)], dtype=object)
-        return [sets.take(uncertainty @ np.array([1, 2]))]
 
     def outcome(
         self, score: float, exposure: Floats | None, uncertainty: tuple[Any, ...] | None
@@ -129,18 +183,8 @@ class TwoClasses(Output):
         }
 
     def last_lines(self, outcome: Outcome, training: Training, decimals: int) -> Captioned:
-        lines = [
-            (f"probability of {visible(self.positive)}", percent(outcome.probability or 0.0)),
-            (f"predicted {visible(training.target)}", visible(outcome.prediction)),
-        ]
-        if outcome.prediction_set is not None and outcome.alpha is not None:
-            members = ", ".join(map(visible, outcome.prediction_set))
-            text = f"{{{members}}}{_SET_NOTES[len(outcome.prediction_set)]}"
-            lines.append((f"{confidence(outcome.alpha)} prediction set", text))
-        return lines
-
-    def target_display(self, training: Training) -> Display:
-        return UNSCALED
+        chance = (f"probability of {visible(self.positive)}", percent(outcome.probability or 0.0))
+        return [chance, *self._verdict(outcome, training, _SET_NOTES)]
 
     @property
     def mean_name(self) -> str:
@@ -156,13 +200,5 @@ class TwoClasses(Output):
         return f"What each feature adds to the {self.score_unit(target)}"
 
     def describe(self, training: Training) -> str:
-        negative, positive = map(visible, self.sides)
+        negative, positive = map(visible, self.by_code)
         return f"classification, {positive} against {negative}"
-
-    def describe_uncertainty(self, calibration: Calibration) -> str:
-        how = "pooled over the classes" if calibration.pooled else "calibrated for each class"
-        level, folds = confidence(calibration.alpha), len(calibration.folds)
-        return f"{level} prediction sets from {folds:,} folds, {how}"
-
-    def _by_class(self, by_side: Array) -> Array:
-        return np.ascontiguousarray(by_side[:, ::-1]) if self.positive_first else by_side

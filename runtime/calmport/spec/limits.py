@@ -4,6 +4,7 @@ MAX_FILE_BYTES = 256 * 2**20
 MAX_VALUES = 16_000_000  # counted as commas
 MAX_BRACKETS = 2_000_000  # opening ones: each costs the parser far more memory than a number
 MAX_FEATURES = 10_000
+MAX_CLASSES = 50
 MAX_LEVELS = 100_000
 MAX_MISSING_VALUES = 100
 MAX_CUTS = 10_000

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from calmport.arrays import Floats
+from calmport.arrays import Floats, Score
 from calmport.errors import InputError
 from calmport.spec.additive import Additive
 from calmport.spec.calibration import Aggregate, Calibration
@@ -82,12 +82,12 @@ class ModelSpec(Immutable):
         return self.output.link
 
     @property
-    def classes(self) -> tuple[Label, Label] | None:
+    def classes(self) -> tuple[Label, ...] | None:
         return self.output.classes
 
     @property
     def positive(self) -> Label | None:
-        """The class that a classifier's scores, contributions and views are about."""
+        """Of two classes, the one that scores, contributions and views are about."""
         return self.output.positive
 
     @property
@@ -101,8 +101,9 @@ class ModelSpec(Immutable):
         return None if self.output.offset is None else self.output.offset.name
 
     @property
-    def baseline(self) -> float:
-        return float(self.full.baseline)
+    def baseline(self) -> Score:
+        """A number, or with many classes an array of one for each."""
+        return self.full.baseline if self.output.score_shape else float(self.full.baseline)
 
     @property
     def aggregate(self) -> Aggregate:
@@ -137,7 +138,7 @@ class ModelSpec(Immutable):
         usual = float(self.importances().max())
         if not self.output.predicts_score:  # a logarithm has a scale of its own
             usual = max(usual, 1.0)
-        return max(_NEGLIGIBLE_SHARE * usual, _ROUNDING_SHARE * abs(self.baseline))
+        return max(_NEGLIGIBLE_SHARE * usual, _ROUNDING_SHARE * float(np.abs(self.baseline).max()))
 
     @cached_property
     def has_effect(self) -> tuple[bool, ...]:
@@ -150,7 +151,7 @@ class ModelSpec(Immutable):
         return tuple(index in effective for index in range(len(self.features)))
 
     def importances(self) -> Floats:
-        """(features,) mean |contribution| over the training rows."""
+        """(features,) mean |contribution| over the training rows, and over many classes."""
         return np.array([term.importance for term in self.full.terms])
 
     @property
@@ -163,6 +164,8 @@ class ModelSpec(Immutable):
     def ledger_names(self) -> list[str]:
         """The further columns of a ledger: the terms of the score, and the score if it is new."""
         names = ["baseline", *(f"contribution_{name}" for name in self.feature_names)]
+        if self.output.score_shape:
+            names.insert(0, "explained_class")
         if self.aggregate != "full":
             names.append("adjustment")
         if self.offset is not None:

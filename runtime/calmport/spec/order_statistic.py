@@ -158,17 +158,15 @@ def bounds_one(
     return lower, residuals.kth_largest_one(k, highs, scales)
 
 
-def plausible_classes(
-    by_class: Sequence[Residuals], alpha: float, lows: Floats, highs: Floats
-) -> np.ndarray:
-    """(rows, 2) cross-conformal sets from (folds, rows) log-odds of the positive class.
+def plausible_classes(by_class: Sequence[Residuals], alpha: float, leads: Floats) -> np.ndarray:
+    """(rows, classes) cross-conformal sets from each class's lead, as (folds, rows, classes).
 
-    A residual is the log-odds against the true class. A class is kept when at least k residuals
-    are as large as the row's own would be. The positive is judged by `highs`, and comes last.
+    A residual is minus the lead of the true class. A class is kept when at least k residuals are
+    as large as the row's own would be.
     """
     return np.column_stack(
         [
-            residuals.kth_largest(rank(alpha, residuals.n), scores) >= 0
-            for scores, residuals in zip((-lows, highs), by_class, strict=True)
+            residuals.kth_largest(rank(alpha, residuals.n), leads[..., index]) >= 0
+            for index, residuals in enumerate(by_class)
         ]
     )

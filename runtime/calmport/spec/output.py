@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
-from calmport.arrays import Array, Bools, Floats
+from calmport.arrays import Array, Bools, Floats, Ints, Score
 from calmport.errors import InputError
 from calmport.spec.calibration import Calibration, Doubt
 from calmport.spec.immutable import Immutable
@@ -26,14 +26,18 @@ class Outcome:
     base_rate: float | None = None  # exp(baseline), under a log link
     exposure: float | None = None
     positive_class: Label | None = None
-    probability: float | None = None  # of the positive class
+    explained_class: Label | None = None  # of many, the one whose score this is
+    rival_class: Label | None = None  # the most probable of the others
+    lead: float | None = None  # the score less the rival's: the log-odds of one against the other
+    probability: float | None = None  # of the positive or the explained class
+    probabilities: tuple[float, ...] | None = None  # of each of many classes
     alpha: float | None = None
     interval: tuple[float, float] | None = None
     prediction_set: tuple[Label, ...] | None = None
 
 
 class Output(Immutable, ABC):
-    """`Amount`, `Rate` or `TwoClasses`.
+    """`Amount`, `Rate`, `TwoClasses` or `ManyClasses`.
 
     A row's *uncertainty* is its interval or its set. In a batch it is a row of `len(classes)`
     booleans for a set, and of the lower and the upper bound for an interval.
@@ -47,7 +51,7 @@ class Output(Immutable, ABC):
     uncertainty_names: ClassVar[tuple[str, ...]]  # of its result columns
     score_name: ClassVar[str]  # what heads a ledger's contributions
 
-    classes: tuple[Label, Label] | None = None
+    classes: tuple[Label, ...] | None = None
     exposure: Input | None = None
     offset: Offset | None = None
 
@@ -72,6 +76,15 @@ class Output(Immutable, ABC):
         return scores + self.offset.scores(offsets)
 
     @property
+    def score_shape(self) -> tuple[int, ...]:
+        """Of one row's score: empty for a single number."""
+        return ()
+
+    @property
+    def uncertainty_width(self) -> int:
+        return 2 if self.classes is None else len(self.classes)
+
+    @property
     def positive(self) -> Label | None:
         """The class whose log-odds the score is."""
         return None
@@ -85,11 +98,15 @@ class Output(Immutable, ABC):
         """The inverse link: the target's mean, or the probability of the positive class."""
         return expected_value(self.link, scores, exposure)
 
+    def headline(self, scores: Floats) -> Floats:
+        """The one number a row by which views rank predictions: a mean, or a rate."""
+        return self.mean(scores)
+
     @abstractmethod
     def predict(self, scores: Floats, exposure: Floats | None) -> Array: ...
 
     @abstractmethod
-    def predict_one(self, score: float, exposure: Floats | None) -> Label: ...
+    def predict_one(self, score: Score, exposure: Floats | None) -> Label: ...
 
     def probabilities(self, scores: Floats) -> Floats:
         raise InputError("predict_proba needs a classifier; this model is a regressor")
@@ -111,7 +128,7 @@ class Output(Immutable, ABC):
         self,
         calibration: Calibration,
         alpha: float,
-        scores: list[float],
+        scores: list[Score],
         exposure: Floats | None,
         doubt: Doubt[float] | None,
         offsets: Floats | None,
@@ -120,7 +137,7 @@ class Output(Immutable, ABC):
 
     @abstractmethod
     def covers(self, uncertainty: Array, actual: Floats) -> Bools:
-        """Whether each row's interval or set holds its target. The positive class is 1."""
+        """Whether each row's interval or set holds its target. A class goes by its code."""
 
     @abstractmethod
     def sizes(self, uncertainty: Array) -> Array:
@@ -146,13 +163,24 @@ class Output(Immutable, ABC):
 
     # Ledgers.
 
+    def contest(self, scores: Floats, for_class: Label | None) -> tuple[Ints, Ints] | None:
+        """With many classes, each row's class to explain and its rival, as places in `classes`."""
+        self.find_class(for_class)
+        return None
+
+    def find_class(self, for_class: Label | None) -> int | None:
+        """The place in `classes` of one that a user asks about."""
+        if for_class is not None:
+            raise InputError("only a model of more than two classes has a score for each class")
+        return None
+
     def factor(self, contribution: float) -> float | None:
         """What a baseline or a contribution multiplies the prediction by, if it does."""
         return None
 
     @abstractmethod
     def outcome(
-        self, score: float, exposure: Floats | None, uncertainty: tuple[Any, ...] | None
+        self, score: Score, exposure: Floats | None, uncertainty: tuple[Any, ...] | None
     ) -> dict[str, Any]:
         """The fields of `Outcome` that follow from one row's score."""
 

@@ -64,8 +64,9 @@ def level_axis(feature: Feature, term: Term) -> tuple[Ints, Floats]:
     if (in_time := _calendar_order(feature.level_names)) is not None:
         slots = in_time
     elif len(slots) > MOST_LEVELS_IN_ORDER and feature.takes_text:
-        totals = sum(curve.scores * rows_of(curve) for curve in term.curves)
+        totals = sum(np.atleast_2d(curve.scores.T) * rows_of(curve) for curve in term.curves)
         means = totals / np.maximum(sum(rows_of(curve) for curve in term.curves), 1)
+        means = means[means.std(axis=1).argmax()]  # of many classes, the one that differs most
         slots = np.argsort(means[slots], kind="stable")
     return slots, edges
 

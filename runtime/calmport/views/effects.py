@@ -1,6 +1,6 @@
 """One feature's effect: its curves where they have data, and where it switches other curves."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from math import nan
@@ -15,6 +15,7 @@ from calmport.spec.additive import Condition, Curve, Path, walk
 from calmport.spec.features import Feature
 from calmport.spec.inputs import shown
 from calmport.spec.model import ModelSpec
+from calmport.spec.values import Label
 from calmport.views.axis import level_axis, number_axis, rows_of, step_values, whole_span, window_of
 
 BAND_ERRORS = 1.96  # standard errors on each side of a score, for a 95% band
@@ -27,8 +28,13 @@ Tests = list[tuple[str, Condition]]
 
 @dataclass(frozen=True, eq=False)
 class Region:
-    """One curve. Arrays of steps follow the axis: one entry per bin or level."""
+    """One curve. Arrays of steps follow the axis: one entry per bin or level.
 
+    With many classes, a region has a curve for each.
+    """
+
+    number: int  # of the region, as ledgers count them
+    label: int | None  # the place of its class among many
     rule: str
     path: Path
     n: int
@@ -77,7 +83,7 @@ class Effect:
     whole_span: tuple[float, float] | None  # if the axis is one of whole numbers
     is_flat: bool  # whether all its scores are negligible
     window: tuple[float, float]  # the axis without its far outliers
-    regions: tuple[Region, ...]
+    regions: tuple[Region, ...]  # by region, and then by class
     strip: Strip
     switches: tuple[Switch, ...]
 
@@ -90,13 +96,23 @@ class Effect:
         return list(dict.fromkeys(name for switch in self.switches for name in switch.features))
 
     @property
+    def n_regions(self) -> int:
+        return self.regions[-1].number + 1
+
+    @property
+    def importances(self) -> Floats:
+        """The part of each region; or with many classes, of each class."""
+        parts = [each.number if each.label is None else each.label for each in self.regions]
+        return np.asarray(np.bincount(parts, [each.importance for each in self.regions]))
+
+    @property
     def has_bands(self) -> bool:
         return not all(np.isnan(each.margins).all() for each in self.regions)
 
     @property
     def is_dense(self) -> bool:
         """Whether there are so many steps that a thick line would blot them."""
-        return len(self.slots) * len(self.regions) > DENSE_STEPS
+        return len(self.slots) * len(self.importances) > DENSE_STEPS
 
     @property
     def cut_off(self) -> str:
@@ -152,10 +168,23 @@ def margins_of(curve: Curve, feature: Feature) -> Floats:
     With no training rows behind it, the score of a missing or unseen value is not an estimate.
     """
     if curve.errors is None:
-        return np.full(len(curve.scores), nan)
+        return np.full(curve.scores.shape, nan)
     margins, extras = BAND_ERRORS * curve.errors, slice(-2 if feature.is_categorical else -1, None)
     margins[extras][rows_of(curve)[extras] == 0] = nan
     return margins
+
+
+def by_class(curve: Curve) -> dict[int | None, Curve]:
+    """With many classes, each one's own curve by its place; otherwise just the one, under None."""
+    if curve.scores.ndim == 1:
+        return {None: curve}
+    sizes = rows_of(curve) @ np.abs(curve.scores)
+    parts = (curve.importance * sizes / (sizes.sum() or 1.0)).tolist()
+    errors = [None] * len(parts) if curve.errors is None else curve.errors.T
+    return {
+        label: Curve(curve.scores[:, label], curve.rows, part, errors[label])
+        for label, part in enumerate(parts)
+    }
 
 
 def effects_of(model: ModelSpec, indices: Iterable[int]) -> list[Effect]:
@@ -174,13 +203,16 @@ def _effect(model: ModelSpec, index: int, tests: Tests) -> Effect:
     window = window_of(edges, rows.sum(axis=0), feature)
     missing = len(slots)
 
-    def region(rule: str, path: Path, curve: Curve, counts: Ints) -> Region:
+    def region(number: int, label: int | None, path: Path, curve: Curve) -> Region:
+        counts = rows[number]
         scores, margins = curve.scores[slots] * scale, margins_of(curve, feature) * scale
         drawn = counts > 0 if feature.levels else _covered(edges, counts, window)
         trace = _points if feature.levels else partial(_staircase, edges)
         (x, y), (_, half_widths) = trace(scores, drawn), trace(margins[slots], drawn)
         return Region(
-            rule=rule,
+            number=number,
+            label=label,
+            rule=model.rules[index][number],
             path=path,
             n=int(rows_of(curve).sum()),
             importance=curve.importance * scale,
@@ -198,7 +230,11 @@ def _effect(model: ModelSpec, index: int, tests: Tests) -> Effect:
             upper=y + half_widths,
         )
 
-    leaves = zip(model.rules[index], walk(term.root), rows, strict=True)
+    regions = (
+        region(number, label, path, own)
+        for number, (path, curve) in enumerate(walk(term.root))
+        for label, own in by_class(curve).items()
+    )
     return Effect(
         feature=feature,
         importance=term.importance * scale,
@@ -211,20 +247,28 @@ def _effect(model: ModelSpec, index: int, tests: Tests) -> Effect:
         whole_span=whole_span(feature, term),
         is_flat=term.peak <= model.negligible,
         window=window,
-        regions=tuple(region(rule, *leaf, counts) for rule, leaf, counts in leaves),
+        regions=tuple(regions),
         strip=_strip(edges, rows, window, feature),
         switches=_switches(feature, tests, slots),
     )
 
 
 def curves(model: ModelSpec) -> dict[str, list[dict[str, Any]]]:
-    """Per feature and region, its rule and rows, and its curve and band as arrays."""
+    """Per feature and region, its rule and rows, and its curve and band as arrays.
+
+    With many classes, a region has an entry for each, which names it under "class".
+    """
     effects = effects_of(model, range(len(model.features)))
-    return {each.name: [_trace(each, region) for region in each.regions] for each in effects}
+    return {
+        each.name: [_trace(each, region, model.classes or ()) for region in each.regions]
+        for each in effects
+    }
 
 
-def _trace(effect: Effect, region: Region) -> dict[str, Any]:
+def _trace(effect: Effect, region: Region, classes: Sequence[Label]) -> dict[str, Any]:
     trace = {"region": region.rule, "x": region.x, "y": region.y, "n": region.n}
+    if region.label is not None:
+        trace["class"] = classes[region.label]
     if effect.levels is not None:
         trace["levels"] = [effect.levels[int(place)] for place in region.x]
     elif (span := effect.feature.span) is not None:

@@ -1,7 +1,7 @@
 """One prediction as it is printed and drawn: the ledger's largest lines, then the outcome."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import exp, fsum, inf
 from typing import Any
 
@@ -27,11 +27,13 @@ from calmport.spec.features import Feature
 from calmport.spec.inputs import shown
 from calmport.spec.limits import MAX_LOG_SCORE
 from calmport.spec.output import Output
+from calmport.spec.values import Label
 from calmport.views.rule_text import brief_rule
 from calmport.views.units import level_name
 
 MOST_WIDENING = 3  # features named each way, which fit on one line
 LONGEST_RULE = 100  # characters: about a terminal's width
+_LONGEST_CLASS = 24
 LOG_DECIMALS = 3  # a thousandth of a logarithm moves the prediction by 0.1%
 
 
@@ -41,6 +43,7 @@ class Entry:
     contribution: float
     value: str = ""  # empty on a line that is not one feature's
     rule: str = ""  # empty for a feature with one curve
+    lead: float = 0.0  # with many classes, the contribution less that to the rival
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,22 @@ class Breakdown:
     interval: tuple[float, float] | None  # on the scale of the target
     score_interval: tuple[float, float] | None  # the same bounds on the scale of the score
     outcome: tuple[tuple[str, str], ...]  # (label, text): from the score to what is predicted
+    # With many classes: the explained class and its rival, and the leads of one over the other.
+    contest: tuple[str, str] | None = None
+    baseline_lead: float = 0.0
+    lead: float = 0.0
+
+    def against_rival(self) -> Breakdown:
+        """With many classes, the sum that gives the explained class's lead."""
+        if self.contest is None:
+            return self
+        return replace(
+            self,
+            unit="log-odds of {} against {}".format(*self.contest),
+            baseline=self.baseline_lead,
+            entries=tuple(replace(entry, contribution=entry.lead) for entry in self.entries),
+            score=self.lead,
+        )
 
     @property
     def headline(self) -> int:
@@ -68,11 +87,17 @@ class Breakdown:
 
 
 def explain(
-    model: Predictor, x: Any, alpha: float | None = None, max_features: int = 10
+    model: Predictor,
+    x: Any,
+    alpha: float | None = None,
+    max_features: int = 10,
+    for_class: Label | None = None,
 ) -> Breakdown:
     """One row's breakdown, with what widens its interval if that is adaptive."""
     row = one_row(model, x)
-    return breakdown(model.ledger(row, alpha), max_features, widening(model, row))
+    return breakdown(
+        model.ledger(row, alpha, for_class=for_class), max_features, widening(model, row)
+    )
 
 
 def widening(model: Predictor, row: Row) -> list[float]:
@@ -123,22 +148,30 @@ def breakdown(
         path = ledger.paths[index][line.region]
         rule = brief_rule(path, ledger.features, LONGEST_RULE, ledger.exact[index]) if path else ""
         contribution = line.contribution * display.std
-        entries.append(Entry(visible(line.feature), contribution, value_text(feature, line), rule))
-    entries.sort(key=lambda entry: -abs(entry.contribution))
+        value = value_text(feature, line)
+        entries.append(Entry(visible(line.feature), contribution, value, rule, line.lead or 0.0))
+    entries.sort(key=lambda entry: (-abs(entry.lead), -abs(entry.contribution)))
     if rest := entries[max_features:]:
-        total = fsum(entry.contribution for entry in rest)
-        entries[max_features:] = [Entry(counted(len(rest), "other feature"), total)]
+        total, lead = fsum(each.contribution for each in rest), fsum(each.lead for each in rest)
+        entries[max_features:] = [Entry(counted(len(rest), "other feature"), total, lead=lead)]
     if output.offset is not None and ledger.offset is not None:
         value = f"{rounded_reading(ledger.offset * target.std)} (offset)"
         contribution = (ledger.offset_contribution or 0.0) * display.std
         entries.insert(0, Entry(visible(output.offset.name), contribution, value))
+    baseline_lead, whole_lead = ledger.baseline_lead or 0.0, ledger.lead or 0.0
     if ledger.adjustment is not None:
-        entries.append(Entry("adjustment to the folds", ledger.adjustment * display.std))
+        lead = whole_lead - baseline_lead - fsum(each.lead for each in entries)
+        entries.append(Entry("adjustment to the folds", ledger.adjustment * display.std, lead=lead))
 
     baseline, score = shown(ledger.baseline, display), shown(ledger.score, display)
     moves = [entry.contribution for entry in entries]
     decimals = decimals_around(baseline, moves) if output.predicts_score else LOG_DECIMALS
-    interval = None
+    interval = contest = None
+    if ledger.rival_class is not None:
+        contest = (
+            visible(ledger.explained_class, _LONGEST_CLASS),
+            visible(ledger.rival_class, _LONGEST_CLASS),
+        )
     if ledger.interval is not None:
         interval = shown(ledger.interval[0], target), shown(ledger.interval[1], target)
     return Breakdown(
@@ -152,6 +185,9 @@ def breakdown(
         interval=interval,
         score_interval=interval if output.predicts_score else output.score_interval(ledger),
         outcome=(*output.last_lines(ledger, training, decimals), *_widened(ledger, widening)),
+        contest=contest,
+        baseline_lead=baseline_lead,
+        lead=whole_lead,
     )
 
 

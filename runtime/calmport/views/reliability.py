@@ -13,8 +13,9 @@ from calmport.scoring.predictor import Predictor
 from calmport.spec.calibration import Calibration
 from calmport.spec.classification import TwoClasses
 from calmport.spec.inputs import shown
-from calmport.spec.links import probability
+from calmport.spec.links import MAX_LOG_ODDS, probability
 from calmport.spec.order_statistic import rank
+from calmport.spec.values import Label
 from calmport.tables.columns import numbers_in
 
 USUAL_ALPHAS = (0.5, 0.2, 0.1, 0.05, 0.01)
@@ -46,6 +47,17 @@ class AlphaCost:
 
 
 @dataclass(frozen=True)
+class ClassRecord:
+    """How one of many classes did on its held-out rows."""
+
+    label: Label
+    rows: int
+    recall: float | None  # the share in which it was the most probable class
+    # The probability that it needs to enter the set, as a multiple of the best other class's.
+    needed: float
+
+
+@dataclass(frozen=True)
 class Bucket:
     """Rows with similar predictions. With an exposure, all figures are rates."""
 
@@ -68,7 +80,7 @@ def residual_histograms(model: Predictor, calibration: Calibration) -> list[Hist
     if isinstance(model.output, TwoClasses):
         return [
             _histogram(str(label), probability(-against), 1.0)
-            for label, against in zip(model.output.sides, residuals, strict=True)
+            for label, against in zip(model.output.by_code, residuals, strict=True)
             if len(against)
         ]
     scale = 1.0 if calibration.scales else model.target_display.std
@@ -76,7 +88,20 @@ def residual_histograms(model: Predictor, calibration: Calibration) -> list[Hist
     return [_histogram(None, errors, float(np.quantile(errors, 0.99) or errors.max() or 1))]
 
 
+def class_records(model: Predictor, calibration: Calibration) -> list[ClassRecord]:
+    by_class = map(
+        np.concatenate, zip(*(fold.residuals for fold in calibration.folds), strict=True)
+    )
+    needed = np.exp(np.minimum(_least_leads(calibration, calibration.alpha), MAX_LOG_ODDS)).tolist()
+    return [
+        ClassRecord(label, len(own), float(np.mean(own < 0)) if len(own) else None, multiple)
+        for label, own, multiple in zip(model.classes or (), by_class, needed, strict=True)
+    ]
+
+
 def levels(model: Predictor, calibration: Calibration) -> list[AlphaCost]:
+    if model.output.score_shape:
+        return [AlphaCost(alpha, None) for alpha in alphas(calibration)]
     if model.classes is not None:
         return [
             AlphaCost(alpha, None, _needed(calibration, alpha)) for alpha in alphas(calibration)
@@ -89,7 +114,7 @@ def levels(model: Predictor, calibration: Calibration) -> list[AlphaCost]:
 def predicted_against_actual(model: Predictor, X: Any, y: Any) -> list[Bucket]:
     """Equal groups of rows, from the lowest predictions to the highest."""
     batch = model.read(X)
-    predicted = model.output.mean(model.decision_function(batch))  # per unit of any exposure
+    predicted = model.output.headline(model.decision_function(batch))  # per unit of any exposure
     n_groups = int(np.clip(len(batch) // (3 * FEWEST_IN_GROUP), 1, MOST_GROUPS))
     cuts = np.quantile(predicted, np.arange(1, n_groups) / n_groups)
     codes = np.searchsorted(cuts, predicted, side="right")
@@ -119,6 +144,12 @@ def _histogram(label: str | None, values: Floats, reach: float) -> Histogram:
 
 
 def _needed(calibration: Calibration, alpha: float) -> tuple[float, ...]:
+    leads = _least_leads(calibration, alpha)
+    return tuple(np.where(np.isinf(leads), 0.0, probability(leads)).tolist())
+
+
+def _least_leads(calibration: Calibration, alpha: float) -> Floats:
+    """With which each class is in the set, if all folds agree."""
     no_shift = np.zeros((len(calibration.folds), 1))
     limits = [each.kth_largest(rank(alpha, each.n), no_shift)[0] for each in calibration.residuals]
-    return tuple(0.0 if np.isinf(limit) else float(probability(-limit)) for limit in limits)
+    return -np.array(limits)

@@ -4,14 +4,19 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from calmport.arrays import Score
+from calmport.formatting import figure, listed, visible
 from calmport.spec.additive import Curve, Node, Path, walk
 from calmport.spec.guarantee import guarantee
 from calmport.spec.inputs import shown
+from calmport.spec.many_classes import ManyClasses
 from calmport.spec.model import ModelSpec
 from calmport.spec.rules import clauses, in_symbols
 from calmport.spec.training import Comparison, Leak
 from calmport.views.effects import by_importance
 from calmport.views.errors import ErrorComparison, LatestRows, compare_errors, latest_rows
+
+_MOST_BASELINES = 8  # of classes, in a line of text
 
 
 @dataclass(frozen=True)
@@ -44,7 +49,7 @@ class Card:
     unit: str  # of the baseline and the importances
     rows: int
     method: str
-    baseline: float
+    baseline: Score  # with many classes, a mapping from each one's name
     base_rate: float | None  # under a log link
     offset: str | None  # the column's name
     curves: int
@@ -59,6 +64,13 @@ class Card:
     release: str | None
     options: dict[str, str]
     fingerprint: str | None
+
+    @property
+    def baseline_text(self) -> str:
+        if not isinstance(self.baseline, dict):
+            return figure(self.baseline)
+        scores = (f"{visible(name, 30)} {figure(each, 3)}" for name, each in self.baseline.items())
+        return listed(scores, most=_MOST_BASELINES)
 
     def to_dict(self) -> dict[str, Any]:
         fields = asdict(self, dict_factory=_without_paths)
@@ -80,7 +92,7 @@ def card(model: ModelSpec, comparison: Comparison | None = None) -> Card:
         unit=model.score_unit,
         rows=model.training.rows,
         method=model.training.method,
-        baseline=shown(model.baseline, model.score_display),
+        baseline=_baseline(model),
         base_rate=None if base_rate is None else base_rate * model.target_display.std,
         offset=model.offset,
         curves=sum(listing.curves for listing in listings),
@@ -96,6 +108,12 @@ def card(model: ModelSpec, comparison: Comparison | None = None) -> Card:
         options=dict(model.training.options),
         fingerprint=model.training.fingerprint,
     )
+
+
+def _baseline(model: ModelSpec) -> Score:
+    if isinstance(model.output, ManyClasses):
+        return dict(zip(model.output.class_names, model.baseline.tolist(), strict=True))
+    return shown(model.baseline, model.score_display)
 
 
 def _uncertainty(model: ModelSpec) -> str:

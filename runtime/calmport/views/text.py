@@ -21,6 +21,7 @@ from calmport.formatting import (
 from calmport.scoring.ledger import LedgerValues
 from calmport.scoring.predictor import Predictor
 from calmport.spec.training import Comparison
+from calmport.spec.values import Label
 from calmport.views.effects import without_effect
 from calmport.views.errors import CONTENDERS, ErrorComparison, LatestRows, leak_text
 from calmport.views.prediction import Breakdown, breakdown, check_max_features, explain, factor_text
@@ -68,10 +69,14 @@ def ledger_text(ledger: LedgerValues, max_features: int | None = None) -> str:
 
 
 def prediction_text(
-    model: Predictor, x: Any, alpha: float | None = None, max_features: int = 10
+    model: Predictor,
+    x: Any,
+    alpha: float | None = None,
+    max_features: int = 10,
+    for_class: Label | None = None,
 ) -> str:
     """The ledger of one row in any container, with what widens an adaptive interval."""
-    return _breakdown(explain(model, x, alpha, max_features))
+    return _breakdown(explain(model, x, alpha, max_features, for_class))
 
 
 def _facts(model: Predictor, view: Card) -> list[str]:
@@ -81,7 +86,7 @@ def _facts(model: Predictor, view: Card) -> list[str]:
         counted(view.partitions, "partition"),
         counted(view.conditional_interactions, "conditional interaction"),
     ]
-    baseline = f"{figure(view.baseline)} ({model.baseline_meaning})"
+    baseline = f"{view.baseline_text} ({model.baseline_meaning})"
     if view.base_rate is not None:
         kind = "base rate" if view.offset is None else "factor"
         baseline += f", a {kind} of {figure(view.base_rate)}"
@@ -216,6 +221,18 @@ def _breakdown(view: Breakdown) -> str:
         )
     rate = figure(base_rate * exp(view.score - view.baseline)) if rating else ""
     rows.append(("rate" if rating else "sum", "", view.amount(view.score), rate, ""))
-    cells = rows if rating else [(*row[:3], row[4]) for row in rows]
-    *lines, total = aligned(cells, "<<>><" if rating else "<<><")
+    if view.contest is not None:
+        own, rival = view.contest
+        leads = [view.amount(entry.lead, "+") for entry in view.entries]
+        leads = [
+            f"lead over {rival}",
+            view.amount(view.baseline_lead),
+            *leads,
+            view.amount(view.lead),
+        ]
+        rows[0] = ("feature", "value", f"score of {own}", "", ruled)
+        rows = [(*row[:3], lead, row[4]) for row, lead in zip(rows, leads, strict=True)]
+    is_wide = rating or view.contest is not None
+    cells = rows if is_wide else [(*row[:3], row[4]) for row in rows]
+    *lines, total = aligned(cells, "<<>><" if is_wide else "<<><")
     return "\n".join([*lines, "-" * columns(total), total, "", *aligned(view.outcome, "<<")])

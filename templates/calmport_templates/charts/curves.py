@@ -1,6 +1,7 @@
 """One feature's chart, in the units of its axes. Plots and the report only draw it."""
 
 from dataclasses import dataclass
+from itertools import batched
 from math import ceil, isnan
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from calmport import Model
 from calmport.arrays import Floats
 from calmport.formatting import level_text
-from calmport.views import Effect
+from calmport.views import Effect, Region
 from calmport_templates.charts.ticks import Limits, Ticks, padded
 
 _DODGE, _WIDEST_DODGE = 0.12, 0.6  # of a level's width: between two regions' marks, and in all
@@ -26,8 +27,9 @@ type Bar = tuple[float, float, float]  # left, right, and a height of at most 1
 
 @dataclass(frozen=True, eq=False)
 class Series:
-    """Every mark of one region."""
+    """Every mark of one region, or of one of many classes in it."""
 
+    region: Region
     x: Floats  # each level's place, or both ends of each step
     y: Floats  # NaN breaks the line across a stretch without rows
     lower: Floats  # the band at each x; NaN where there is none
@@ -39,10 +41,27 @@ class Series:
     bars: list[Bar]  # where the training rows are
 
 
+@dataclass(frozen=True, eq=False)
+class Facet:
+    """What one panel draws, each series in the colour of its place."""
+
+    series: list[Series]
+    region: Region | None = None  # that they share, if they are classes
+
+    @property
+    def strips(self) -> list[Series]:
+        """Those whose training rows differ."""
+        return self.series if self.region is None else self.series[:1]
+
+
 class CurveChart:
     def __init__(self, effect: Effect) -> None:
         self.effect = effect
-        self.series = [_series(effect, number) for number in range(len(effect.regions))]
+        self.series = [_series(effect, region) for region in effect.regions]
+        self.facets = [Facet(self.series)]
+        if effect.regions[0].label is not None:  # a panel per region, in which the classes compete
+            by_region = batched(self.series, len(effect.importances), strict=True)
+            self.facets = [Facet(list(each), each[0].region) for each in by_region]
         # The part of the height, from the top, that marks where another feature changes curve.
         self.switch_length = 1.0 if len(effect.switches) <= _MOST_TALL_SWITCHES else _SHORT_SWITCH
 
@@ -99,19 +118,23 @@ def _estimates(effect: Effect) -> Floats:
     return table[:, ~np.isnan(table[1])]
 
 
-def _series(effect: Effect, number: int) -> Series:
-    region, count, strip = effect.regions[number], len(effect.regions), effect.strip
-    dodge = (number - (count - 1) / 2) * min(_DODGE, _WIDEST_DODGE / count)
+def _series(effect: Effect, region: Region) -> Series:
+    place = region.number if region.label is None else region.label
+    count, strip = len(effect.importances), effect.strip
+    # A class that the feature leaves alone would only hide the others that lie on zero.
+    shown = slice(None if region.label is None or region.scores.any() else 0)
+    dodge = (place - (count - 1) / 2) * min(_DODGE, _WIDEST_DODGE / count)
     inset = _LEVEL_INSET if effect.levels else _BIN_INSET
     missing, margin = region.missing, region.missing_margin
     return Series(
-        x=region.x + dodge if effect.levels else region.x,
-        y=region.y,
-        lower=region.lower,
-        upper=region.upper,
+        region=region,
+        x=(region.x + dodge if effect.levels else region.x)[shown],
+        y=region.y[shown],
+        lower=region.lower[shown],
+        upper=region.upper[shown],
         dodge=dodge,
         missing=missing,
         missing_band=None if isnan(margin) else (missing - margin, missing + margin),
         is_neutral=not region.missing_rows,
-        bars=bars_between(strip.edges, strip.heights[number], inset, _LOWEST_BAR),
+        bars=bars_between(strip.edges, strip.heights[region.number], inset, _LOWEST_BAR),
     )

@@ -13,12 +13,16 @@ class Theme:
     ink: str = "#1a2027"
     muted: str = "#5b6570"
     grid: str | None = "#e6e8ea"  # None draws no grid
-    series: tuple[str, ...] = ("#0072b2", "#e08f00", "#009e73", "#b8609a", "#56b4e9", "#c85200")
+    series: tuple[str, ...] = (
+        *("#0072b2", "#e08f00", "#009e73", "#b8609a"),
+        *("#56b4e9", "#c85200", "#4b2e99", "#7a7a1e"),
+    )
     up: str = "#c85200"  # a contribution that raises the score
     down: str = "#0072b2"
 
-    def colour(self, region: int) -> str:
-        return self.series[region % len(self.series)]
+    def colour(self, number: int) -> str:
+        """Of a region, or of one of many classes."""
+        return self.series[number % len(self.series)]
 
 
 THEMES = {
@@ -28,7 +32,10 @@ THEMES = {
         ink="#e9ecef",
         muted="#a3adb8",
         grid="#2c333b",
-        series=("#4aa8e8", "#f0b030", "#2cc59a", "#dd8fc0", "#b5e0fa", "#f07c3a"),
+        series=(
+            *("#4aa8e8", "#f0b030", "#2cc59a", "#dd8fc0"),
+            *("#b5e0fa", "#f07c3a", "#9b7bf5", "#c9cf5a"),
+        ),
         up="#f08c4a",
         down="#4aa8e8",
     ),

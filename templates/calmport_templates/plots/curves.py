@@ -7,11 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from calmport import InputError, Model, views
+from calmport import InputError, Ledger, Model, views
 from calmport.formatting import figure, visible
+from calmport.spec.values import Label
 from calmport.views.prediction import check_max_features
+from calmport_templates.charts.curves import CurveChart
 from calmport_templates.charts.theme import Theme, as_theme
 from calmport_templates.charts.ticks import padded
+from calmport_templates.plots.class_key import ClassKey
 from calmport_templates.plots.panel import FigurePanel
 from calmport_templates.plots.sheet import (
     MARGIN,
@@ -31,6 +34,7 @@ def plot_curves(
     features: str | int | Sequence[str | int] | None = None,
     *,
     at: Any = None,
+    for_class: Label | None = None,
     ncols: int = 3,
     share_y: bool = False,
     max_features: int = 12,
@@ -42,14 +46,22 @@ def plot_curves(
     `features` is a name or index (one large panel), a list of them, or None for the most
     important that have an effect. The axes returned are one `Axes` for a single feature, else a
     2-D array.
+
+    With many classes there is a panel per region and a curve per class, and `for_class` stands out.
+    A feature with several regions then gives a 2-D array too.
     """
     if ncols < 1:
         raise InputError(f"ncols must be at least 1, not {ncols}")
     single = isinstance(features, str | Integral)
     chosen = _chosen(model, [features] if single else features, max_features)
     effects = views.effects_of(model, chosen)
-    ledger = None if at is None else model.ledger(views.one_row(model, at))
-    ncols = min(ncols, len(chosen)) or 1
+    ledger = None if at is None else model.ledger(views.one_row(model, at), for_class=for_class)
+    labels = [for_class] if ledger is None else [ledger.explained_class, ledger.rival_class]
+    stressed = [place for place in map(model.output.find_class, labels) if place is not None]
+    charts = zip(chosen, map(CurveChart, effects), strict=True)
+    facets = [(index, chart, facet) for index, chart in charts for facet in chart.facets]
+    single = single and len(facets) == 1
+    ncols = min(ncols, len(facets)) or 1
     width, height = LARGE_PANEL if ncols == 1 else SMALL_PANEL
     if single:
         width = min(WIDEST, max(width, 1.6 + INCHES_PER_LEVEL * len(effects[0].levels or ())))
@@ -57,8 +69,7 @@ def plot_curves(
     colours = as_theme(theme)
     with styled(colours):
         panels = [
-            FigurePanel(model, index, effect, ledger, width, height, colours)
-            for index, effect in zip(chosen, effects, strict=True)
+            FigurePanel(model, *each, ledger, width, height, colours, stressed) for each in facets
         ]
         if share_y and panels:
             lows, highs = zip(*(panel.chart.extent(panel.score) for panel in panels), strict=True)
@@ -67,12 +78,14 @@ def plot_curves(
         rows = [panels[start : start + ncols] for start in range(0, len(panels), ncols)]
         heads = [max(panel.head for panel in row) for row in rows]
         bodies = [max(panel.body for panel in row) for row in rows]
-        notes = _notes(model, effects)
+        notes = _class_notes(ledger) if model.output.score_shape else _notes(model, effects)
         if features is None:
             notes += no_effect_note(views.without_effect(model), ncols * width + MARGIN)
-        top = heading_height(len(notes))
+        key = ClassKey(model, ncols * width + MARGIN)
+        top = heading_height(len(notes)) + key.height
         sheet = Sheet(ncols * width + MARGIN, top + sum(heads) + sum(bodies), colours)
         sheet.heading(model.output.curve_meaning(model.training.target), *notes)
+        key.draw(sheet, top - key.height - 0.05)
         if not panels:
             return sheet.finish(np.array([[sheet.blank()]]), show_plot)
 
@@ -104,6 +117,21 @@ def _chosen(model: Model, features: Any, max_features: int) -> list[int]:
     if not chosen:
         raise InputError("features is empty; name at least one, or pass None")
     return chosen
+
+
+def _class_notes(ledger: Ledger | None) -> list[str]:
+    notes = [
+        "Where one class's curve is above another's, the feature favours it. A class with no curve "
+        "stays at zero.",
+        "A feature has a panel for each of its rules. The bars under it show where the training "
+        "rows are.",
+    ]
+    if ledger is not None:
+        own, rival = (visible(each, 30) for each in (ledger.explained_class, ledger.rival_class))
+        notes.append(
+            f"Dots mark the row, and titles say what it adds to the lead of {own} over {rival}."
+        )
+    return notes
 
 
 def _notes(model: Model, effects: Sequence[views.Effect]) -> list[str]:

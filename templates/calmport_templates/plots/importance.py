@@ -7,6 +7,7 @@ from calmport.formatting import counted, decimals_for, fixed, listed, visible
 from calmport.views.prediction import check_max_features
 from calmport_templates.charts.theme import Theme, as_theme
 from calmport_templates.charts.ticks import number_ticks
+from calmport_templates.plots.class_key import ClassKey
 from calmport_templates.plots.sheet import (
     BODY,
     MARGIN,
@@ -32,12 +33,17 @@ def plot_importance(
     theme: Theme | str | None = None,
     show_plot: bool = True,
 ) -> Drawing | None:
-    """Each feature's mean |contribution| over the training rows, one segment per region."""
+    """Each feature's mean |contribution| over the training rows, one segment per region.
+
+    With many classes it is the mean over them too, and has a segment for each.
+    """
     check_max_features(max_features)
     order = views.with_effect(model)
     effects = views.effects_of(model, order[:max_features])
     notes = ["How far each feature moves the score from the baseline, on an average training row."]
-    if any(effect.depends_on for effect in effects):
+    if model.output.score_shape:
+        notes.append("A bar is the mean over the classes, and has one segment for each.")
+    elif any(effect.depends_on for effect in effects):
         notes.append("A bar has one segment per region, in the colour of that region's curve.")
     if hidden := len(order) - len(effects):
         notes.append(f"Not shown: {counted(hidden, 'less important feature')}.")
@@ -52,7 +58,8 @@ def plot_importance(
             return sheet.finish(sheet.blank(), show_plot)
         names = [fitted(effect.name, LONGEST_NAME, BODY) for effect in effects]
         left = MARGIN + max(inches(name, BODY) for name in names) + 0.1
-        top, height = heading_height(len(notes)), ROW * len(effects)
+        key = ClassKey(model, left + BARS + MARGIN)
+        top, height = heading_height(len(notes)) + key.height, ROW * len(effects)
         reach, decimals = effects[0].importance or 1.0, decimals_for([effects[0].importance], 3)
         captions = [_caption(effect, decimals) for effect in effects]
         ends = [
@@ -61,6 +68,7 @@ def plot_importance(
         ]
         sheet = Sheet(left + max(BARS, *ends) + MARGIN, top + height + 0.65, colours)
         sheet.heading(title, *notes)
+        key.draw(sheet, top - key.height - 0.05)
         axes = sheet.axes(left, top, BARS, height)
         for row, (effect, caption) in enumerate(zip(effects, captions, strict=True)):
             _bar(axes, row, effect, colours)
@@ -76,8 +84,8 @@ def plot_importance(
 
 def _bar(axes: Axes, row: int, effect: views.Effect, theme: Theme) -> None:
     start = 0.0
-    for number, region in enumerate(effect.regions):
-        colour, size = theme.colour(number), region.importance
+    for number, size in enumerate(effect.importances):
+        colour = theme.colour(number)
         axes.barh(row, size, 0.7, start, color=colour, edgecolor=theme.background, linewidth=1)
         start += size
 

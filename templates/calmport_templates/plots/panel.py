@@ -1,5 +1,6 @@
 """One feature's panel: its legend, curves, scores for missing values, and strip of rows."""
 
+from collections.abc import Sequence
 from math import isfinite
 from typing import Any
 
@@ -10,10 +11,10 @@ from matplotlib.lines import Line2D
 
 from calmport import Ledger, Model
 from calmport.formatting import counted, figure, listed, visible
-from calmport.views import Effect
+from calmport.scoring.ledger import Line
 from calmport.views.prediction import factor_text, value_text
 from calmport.views.rule_text import brief_rule
-from calmport_templates.charts.curves import CurveChart, flat_span
+from calmport_templates.charts.curves import CurveChart, Facet, flat_span
 from calmport_templates.charts.theme import Theme
 from calmport_templates.charts.ticks import (
     Ticks,
@@ -30,8 +31,8 @@ LEFT, GAP, ASIDE = 0.75, 0.1, 0.5  # inches: the y labels, and the column for mi
 NAME_SIZE, NAME_HEIGHT = 10, 0.26
 STRIP_LINE = 0.13
 LONGEST_LEVEL, CHARACTER, NARROWEST_LEVEL = 1.2, 0.064, 0.115
-MARKERS = "osD^vP"
-DASHES = ("-", "--", ":", "-.")  # for regions beyond the theme's colours
+MARKERS = "osD^vPX"
+DASHES = ("-", "--", ":", "-.")  # for series beyond the theme's colours
 FADED = 0.38
 BAND, ERROR_BAR = 0.2, 0.6  # opacities
 
@@ -43,18 +44,24 @@ class FigurePanel:
         self,
         model: Model,
         index: int,
-        effect: Effect,
+        chart: CurveChart,
+        facet: Facet,
         ledger: Ledger | None,
         width: float,
         height: float,
         theme: Theme,
+        stressed: Sequence[int] = (),
     ) -> None:
-        """`ledger` is that of the row to mark."""
+        """`ledger` is that of the row to mark, and `stressed` the classes that stand out."""
+        effect, self.facet, self.stressed = chart.effect, facet, stressed
         line = None if ledger is None else ledger.lines[index]
+        # The scores to mark, by series: the row's region, or its class and that one's rival.
+        self.marked = {} if line is None else _marked(line, facet, stressed, effect.scale)
+        self.is_idle = line is not None and not self.marked
         exact = ledger is not None and ledger.exact[index]
         self.output, self.effect, self.line, self.theme = model.output, effect, line, theme
         self.width, self.height = width - LEFT - GAP - ASIDE, height
-        self.chart, self.room = CurveChart(effect), width - LEFT
+        self.chart, self.room = chart, width - LEFT
         self.place = None if line is None else effect.place(line)
         self.score = 0.0 if line is None else line.contribution * effect.scale
         self.limits = self.chart.y_limits(self.score, flat_span(model) if effect.is_flat else 0.0)
@@ -65,7 +72,7 @@ class FigurePanel:
                 brief_rule(region.path, model.features, longest, exact),
                 f" ({counted(region.n, 'row')})",
             )
-            for region in effect.regions
+            for region in (each.region for each in facet.strips)
         ]
         if effect.switches:
             switched = listed(visible(name, 30) for name in effect.switched)
@@ -74,7 +81,7 @@ class FigurePanel:
         self.note = effect.cut_off
         if effect.levels and len(self.ticks) < len(effect.levels):
             self.note = f"{len(self.ticks)} of the {len(effect.levels):,} levels are named"
-        self.strip = STRIP_LINE * min(max(len(effect.regions), 2), 8)
+        self.strip = STRIP_LINE * min(max(len(facet.strips), 2), 8)
         legend = sum(label.count("\n") + 1 for label in self.labels) * LINE
         names = max(inches(text, SMALL) for _, text in self.ticks) if self.upright else 1.5 * LINE
         self.head = NAME_HEIGHT + legend + 0.08
@@ -145,22 +152,23 @@ class FigurePanel:
         return [(place, fitted(name, LONGEST_LEVEL, SMALL)) for place, name in named], True
 
     def _title(self) -> str:
-        if self.line is None:
+        if self.line is None or self.is_idle:
             return fitted(self.effect.name, self.room, NAME_SIZE, bold=True)
-        amount = typeset(figure(self.score, sign="+"))
+        amount = typeset(figure(self.score if self.line.lead is None else self.line.lead, sign="+"))
         amount = f"×{factor_text(self.score)}" if shows_factors(self.output) else amount
         ending = f" = {visible(value_text(self.effect.feature, self.line), 20)}:  {amount}"
         room = self.room - 0.1 - inches(ending, NAME_SIZE, bold=True)
         return fitted(self.effect.name, room, NAME_SIZE, bold=True) + ending
 
-    def _alpha(self, region: int) -> float:
-        return 1.0 if self.line is None or self.line.region == region else FADED
+    def _alpha(self, number: int) -> float:
+        strong = self.stressed if self.line is None else self.marked
+        return 1.0 if number in strong or not (strong or self.is_idle) else FADED
 
     def _curves(self, axes: Axes) -> list[Line2D]:
         handles, weight = [], 1.1 if self.effect.is_dense else 1.6
-        for number, series in enumerate(self.chart.series):
+        for number, series in enumerate(self.facet.series):
             if self.effect.levels is None:
-                dashes = DASHES[number // len(self.theme.series) % len(DASHES)]
+                dashes = dashes_of(number, self.theme)
                 (curve,) = axes.plot(series.x, series.y, linestyle=dashes, linewidth=weight)
             else:
                 size = float(np.clip(72 * self.width / len(self.effect.levels) * 0.6, 2.5, 5.5))
@@ -170,8 +178,11 @@ class FigurePanel:
                 )
             alpha = self._alpha(number)
             curve.set(color=self.theme.colour(number), alpha=alpha, zorder=2 + alpha)
-            curve.set_label(self.effect.regions[number].rule)
+            label, classes = series.region.label, self.output.classes or ()
+            curve.set_label(series.region.rule if label is None else str(classes[label]))
             handles.append(curve)
+        if self.facet.region is not None:  # the figure has one legend for the classes
+            handles = [Line2D([], [], color=self.theme.muted, alpha=0.6, linewidth=5)]
         if switches := self.effect.switches:
             axes.vlines(
                 [switch.x for switch in switches],
@@ -187,8 +198,10 @@ class FigurePanel:
         return handles
 
     def _bands(self, axes: Axes, aside: Axes) -> None:
-        for number, series in enumerate(self.chart.series):
+        for number, series in enumerate(self.facet.series):
             colour, alpha = self.theme.colour(number), self._alpha(number)
+            if self.facet.region is not None:  # many bands of full strength would turn to mud
+                alpha *= 1.0 if number in self.stressed else 0.0 if self.stressed else 0.5
             band = series.x, series.lower, series.upper
             bar: dict[str, Any] = {"color": colour, "alpha": ERROR_BAR * alpha, "linewidth": 1.1}
             if self.effect.levels is None:
@@ -199,7 +212,7 @@ class FigurePanel:
                 aside.vlines(series.dodge, *series.missing_band, **bar)
 
     def _missing(self, aside: Axes) -> None:
-        for number, series in enumerate(self.chart.series):
+        for number, series in enumerate(self.facet.series):
             aside.plot(
                 series.dodge,
                 series.missing,
@@ -214,30 +227,29 @@ class FigurePanel:
         mark(aside.xaxis, [(0.0, "missing,\nunseen" if unseen else "missing")], size=SMALL - 1)
 
     def _strip(self, axes: Axes) -> None:
-        count = len(self.chart.series)
-        for number, series in enumerate(self.chart.series):
+        count = len(self.facet.strips)
+        for number, series in enumerate(self.facet.strips):
             base = count - 1 - number
             bars = [
                 [(left, base), (left, base + 0.88 * up), (right, base + 0.88 * up), (right, base)]
                 for left, right, up in series.bars
             ]
             colour, alpha = self.theme.colour(number), 0.6 * self._alpha(number)
+            if self.facet.region is not None:
+                colour, alpha = self.theme.muted, 0.6 * (FADED if self.is_idle else 1.0)
             axes.add_collection(PolyCollection(bars, facecolor=colour, alpha=alpha, linewidth=0))
         axes.set(ylim=(0, count))
         mark(axes.yaxis, [(count / 2, "rows")], size=SMALL - 1)
 
     def _row(self, axes: Axes, aside: Axes) -> None:
-        if self.line is None:
-            return
-        dodge = self.chart.series[self.line.region].dodge
-        if self.place is None:
-            axes, x = aside, dodge
-        else:
-            x = self.place + dodge if self.effect.levels else np.clip(self.place, *self.span)
-        colour = self.theme.colour(self.line.region)
-        axes.scatter(
-            x, self.score, s=70, color=colour, edgecolors=self.theme.ink, zorder=5, clip_on=False
-        )
+        for number, score in self.marked.items():
+            dodge = self.facet.series[number].dodge
+            if self.place is None:
+                axes, x = aside, dodge
+            else:
+                x = self.place + dodge if self.effect.levels else np.clip(self.place, *self.span)
+            colour, edge = self.theme.colour(number), self.theme.ink
+            axes.scatter(x, score, s=70, color=colour, edgecolors=edge, zorder=5, clip_on=False)
 
     def _legend(self, axes: Axes, handles: list[Line2D], head: float) -> None:
         axes.legend(
@@ -253,3 +265,16 @@ class FigurePanel:
             labelspacing=0.4,
             labelcolor=self.theme.muted,
         )
+
+
+def dashes_of(number: int, theme: Theme) -> Any:
+    return DASHES[number // len(theme.series) % len(DASHES)]
+
+
+def _marked(line: Line, facet: Facet, contest: Sequence[int], scale: float) -> dict[int, float]:
+    if facet.region is None:
+        return {line.region: line.contribution * scale}
+    if facet.region.number != line.region:
+        return {}
+    own, rival = contest
+    return {rival: line.contribution - (line.lead or 0.0), own: line.contribution}

@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 
 from calmport import Model, views
 from calmport.formatting import figure, visible
+from calmport.spec.values import Label
 from calmport.views import Breakdown
 from calmport.views.prediction import factor_text
 from calmport_templates.charts.theme import Theme, as_theme
@@ -43,12 +44,16 @@ def plot_prediction(
     row: Any,
     *,
     alpha: float | None = None,
+    for_class: Label | None = None,
     max_features: int = 10,
     theme: Theme | str | None = None,
     show_plot: bool = True,
 ) -> Drawing | None:
-    """The figure of a row's ledger, with its interval or its set."""
-    view = views.explain(model, row, alpha, max_features)
+    """The figure of a row's ledger, with its interval or its set.
+
+    With many classes it adds up the lead of the predicted class, or `for_class`, over its rival.
+    """
+    view = views.explain(model, row, alpha, max_features, for_class).against_rival()
     moves = [entry.contribution for entry in view.entries]
     stops = list(accumulate(moves, initial=view.baseline))
     bounds = [bound for bound in view.score_interval or () if isfinite(bound)]
@@ -78,6 +83,8 @@ def plot_prediction(
 def _labels(view: Breakdown) -> list[tuple[str, str]]:
     """Each row's name, and the rule under it."""
     first, last = "baseline", "prediction" if view.output.predicts_score else view.output.score_name
+    if view.contest is not None:
+        last = "lead of {} over {}".format(*view.contest)
     if shows_factors(view.output):
         first, last = "base rate", "rate"
     labels = [(first, "")]

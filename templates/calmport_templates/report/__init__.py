@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from calmport import InputError, Model, __version__, audit, formatting, views
 from calmport.analysis.metrics import error_scale
-from calmport.analysis.monotonicity import FeatureAudit
+from calmport.analysis.monotonicity import FeatureAudit, classes_by_verdict
 from calmport.errors import require_extra
 from calmport.views import reliability, units
 from calmport.views.prediction import factor_text
@@ -26,7 +26,7 @@ from calmport_templates.report.lookup import lookup_table
 if TYPE_CHECKING:
     import jinja2
 
-SCRIPTS = ("format.js", "readout.js", "calculator.js", "files.js")
+SCRIPTS = ("format.js", "readout.js", "classes.js", "calculator.js", "files.js")
 
 
 def render_report(model: Model, X: Any = None, y: Any = None) -> str:
@@ -87,6 +87,7 @@ def _environment() -> jinja2.Environment:
     )
     environment.globals.update(
         charts=charts,
+        classes_by_verdict=classes_by_verdict,
         reliability=reliability,
         units=units,
         decimals_for=formatting.decimals_for,
@@ -108,7 +109,8 @@ def _findings(model: Model) -> list[FeatureAudit]:
 def _scripts(model: Model) -> list[str]:
     """The scorer as `export` writes it, then the page's own code, each a module of its own."""
     environment = _environment()
-    scorer = f"{generate(model, 'javascript')}\nglobalThis.scorer = {{ ledger }};\n"
+    used = "ledger, ledgerFor" if model.output.score_shape else "ledger"
+    scorer = f"{generate(model, 'javascript')}\nglobalThis.scorer = {{ {used} }};\n"
     return [scorer, "\n".join(environment.get_template(name).render() for name in SCRIPTS)]
 
 

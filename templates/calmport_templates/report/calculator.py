@@ -46,6 +46,7 @@ def calculator_data(
         "factors": shows_factors(model.output),
         "classes": model.classes,
         "classNames": [visible(label) for label in model.classes or ()],
+        "manyClasses": bool(model.output.score_shape),
         "exposure": model.exposure,
         "offset": model.offset,
         "scoreDisplay": vars(score),

@@ -5,13 +5,15 @@ import io
 from collections.abc import Iterator
 from math import exp, inf, isnan, nan
 
+import numpy as np
+
 from calmport import Model
 from calmport.spec.additive import Term
 from calmport.spec.features import Feature
 from calmport.spec.limits import MAX_LOG_SCORE
 from calmport.spec.rules import region_rules
 from calmport.spec.values import Level
-from calmport.views.effects import margins_of
+from calmport.views.effects import by_class, margins_of
 from calmport_templates.charts.ticks import shows_factors
 from calmport_templates.spreadsheets import inert
 
@@ -24,7 +26,8 @@ Cells = tuple[Level, ...]
 def lookup_table(model: Model) -> str:
     """CSV with a line per bin or level of each curve. A log link adds each line's factor.
 
-    A model with standard errors adds the ends of each line's 95% band.
+    A model with standard errors adds the ends of each line's 95% band. With many classes, each
+    has lines of its own.
     """
     rating = shows_factors(model.output)
     text = io.StringIO()
@@ -33,7 +36,7 @@ def lookup_table(model: Model) -> str:
     names = ["contribution", *(["factor"] if rating else [])]
     if banded:
         names += ["lower", "upper", *(["factor_lower", "factor_upper"] if rating else [])]
-    writer.writerow([*HEADER, *names])
+    writer.writerow([*HEADER, *(["class"] if model.output.score_shape else []), *names])
     for cells, score, margin in _lines(model):
         numbers = {"contribution": score, "lower": score - margin, "upper": score + margin}
         if rating:
@@ -50,15 +53,20 @@ def _factor(score: float) -> float:
 
 def _lines(model: Model) -> Iterator[tuple[Cells, float, float]]:
     """Each line's cells under `HEADER`, its contribution, and the margin of its band."""
-    yield ("", "", "", "baseline", "", "", "", model.training.rows), model.baseline, nan
+    named: list[Cells] = (
+        [(each,) for each in model.classes or ()] if model.output.score_shape else [()]
+    )
+    for label, baseline in zip(named, np.ravel(model.baseline).tolist(), strict=True):
+        yield ("", "", "", "baseline", "", "", "", model.training.rows, *label), baseline, nan
     for feature, term in zip(model.features, model.full.terms, strict=True):
         slots, rules = _slots(feature, term), region_rules(model.features, term, scaled=False)
-        for region, (rule, curve) in enumerate(zip(rules, term.curves, strict=True)):
-            rows = [""] * len(slots) if curve.rows is None else curve.rows.tolist()
-            scores, margins = curve.scores.tolist(), margins_of(curve, feature).tolist()
-            for slot, count, score, margin in zip(slots, rows, scores, margins, strict=True):
-                yield (feature.name, region, rule, *slot, count), score, margin
-                rule = rule if len(rule) <= LONGEST_REPEATED_RULE else ""
+        for region, (rule, shared) in enumerate(zip(rules, term.curves, strict=True)):
+            rows = [""] * len(slots) if shared.rows is None else shared.rows.tolist()
+            for label, curve in zip(named, by_class(shared).values(), strict=True):
+                scores, margins = curve.scores.tolist(), margins_of(curve, feature).tolist()
+                for slot, count, score, margin in zip(slots, rows, scores, margins, strict=True):
+                    yield (feature.name, region, rule, *slot, count, *label), score, margin
+                    rule = rule if len(rule) <= LONGEST_REPEATED_RULE else ""
 
 
 def _slots(feature: Feature, term: Term) -> list[Cells]:

@@ -1,8 +1,9 @@
 """Talking to a driver: a small program that calls a scorer for each case on its standard input.
 
 It prints a line of JSON for each: "refused", or an object with "prediction", "score", "unseen" and
-"ledger", and where they apply "probabilities", "interval" and "set". A driver is written for the
-model, and must be able to call the scorers of every earlier release.
+"ledger", and where they apply "probabilities", "interval" and "set". With many classes it also has
+"rival_ledger", the ledger of the runner-up. A driver is written for the model, and must be able to
+call the scorers of every earlier release.
 """
 
 import json

@@ -10,11 +10,13 @@ from dataclasses import astuple, dataclass
 from enum import StrEnum
 from functools import cached_property
 from itertools import count, groupby
+from math import prod
 from operator import attrgetter
 
 import numpy as np
 
 from calmport import Model
+from calmport.arrays import Score
 from calmport.spec import additive
 from calmport.spec.calibration import Scale, Stops, Support
 from calmport.spec.features import Feature
@@ -34,6 +36,7 @@ class Capability(StrEnum):
     EXPOSURE = "an exposure"
     OFFSET = "an offset"
     CLASSES = "classes"
+    MANY_CLASSES = "more than two classes"
     INTERVALS = "intervals"
     SETS = "prediction sets"
     MISSING_VALUES = "codes for missing values"
@@ -67,12 +70,13 @@ class TermTable:
     input: int  # the one that the feature reads
     cuts: list[float]
     splits: list[RegionSplit]
-    curves: list[list[float]]  # per region, a score per slot
+    curves: list[list[float]]  # per region, the scores of each slot in turn
     rules: list[str]  # per region; only the full-data model has them
+    n_scores: int = 1  # in a slot: one, or one for each of many classes
 
     @property
     def n_slots(self) -> int:
-        return len(self.curves[0])
+        return len(self.curves[0]) // self.n_scores
 
     @property
     def flat_curves(self) -> list[float]:
@@ -92,7 +96,7 @@ class Member:
     """One additive model: the full-data one, a fold's, or a fold's scale."""
 
     name: str
-    baseline: float
+    baseline: Score  # with many classes, a list
     terms: list[TermTable]
     floor: float | None = None  # of a scale
     growth: list[float] | None = None  # of a scale: the constant, root and linear coefficients
@@ -114,7 +118,7 @@ class Plan:
     output: Output
     # What templates ask of the output most often.
     link: Link
-    classes: tuple[Label, Label] | None
+    classes: tuple[Label, ...] | None
     exposure: str | None
     offset: Offset | None
     inputs: tuple[Input, ...]  # those that features read, then the output's
@@ -143,6 +147,7 @@ class Plan:
             Capability.EXPOSURE: self.exposure is not None,
             Capability.OFFSET: self.offset is not None,
             Capability.CLASSES: self.classes is not None,
+            Capability.MANY_CLASSES: self.has_many_classes,
             Capability.INTERVALS: self.has_intervals,
             Capability.SETS: self.has_sets,
             Capability.MISSING_VALUES: self.has_missing_values,
@@ -163,6 +168,15 @@ class Plan:
     @property
     def input_names(self) -> list[str]:
         return [column.name for column in self.inputs]
+
+    @property
+    def has_many_classes(self) -> bool:
+        return bool(self.output.score_shape)
+
+    @property
+    def n_scores(self) -> int:
+        """That an additive model gives a row."""
+        return prod(self.output.score_shape)
 
     @property
     def positive(self) -> int:
@@ -224,19 +238,20 @@ def lower(model: Model) -> Plan:
                 reads[index],
                 term.cuts.tolist(),
                 _splits(model.features, reads, term.root, count())[1],
-                [curve.scores.tolist() for curve in term.curves],
+                [curve.scores.ravel().tolist() for curve in term.curves],
                 list(rules[index]),
+                prod(source.shape),
             )
             for index, (feature, term) in enumerate(zip(model.features, source.terms, strict=True))
         ]
         if scale is None:
-            return Member(name, float(source.baseline), terms)
+            return Member(name, np.asarray(source.baseline, dtype=float).tolist(), terms)
         growth = None if scale.growth is None else list(map(float, astuple(scale.growth)))
         return Member(name, float(source.baseline), terms, float(scale.floor), growth)
 
     calibration = model.calibration
     folds = list(enumerate(calibration.folds if calibration else (), 1))
-    tables = calibration.residuals[: 1 if calibration.pooled else 2] if calibration else []
+    tables = calibration.residuals[: 1 if calibration.pooled else None] if calibration else []
     if model.classes is not None and model.classes[0] == model.positive:
         tables = tables[::-1]  # a calibration has the positive class's last
     return Plan(

@@ -16,6 +16,7 @@ class ResultTable:
     alpha: float | None = None  # by default the trained one
     has_ledger: bool = False
     column_name: Callable[[str], str] = str  # what the scorer's host makes of a column's name
+    for_class: str | None = None  # that a ledger is about; by default the predicted one
 
 
 def column_names(plan: Plan, has_ledger: bool) -> list[str]:

@@ -28,6 +28,7 @@ from calmport_templates.verification.comparison import AnyWording, Near
 _EXP_ULPS = 4  # languages round exp differently; nothing else may differ at all
 _GROWTH_ULPS = 16  # when the scale follows exp too, and is rounded a few more times
 _LOG_ULPS = 4  # of a score, or of its offset's logarithm, which they round differently too
+_SOFTMAX_ULPS = 32  # of one exp over a sum of up to 50, in which each is rounded anew
 _UNLIKELY = 1e-9  # as the chance that so small a difference changes the nearest whole number
 
 
@@ -39,8 +40,8 @@ def driver_answers(model: Model, cases: Sequence[Case], origin: Origin) -> list[
     scored = [case.row for case, ledger in zip(cases, ledgers, strict=True) if ledger]
     slacks = iter(_slacks(model, model.read(scored)))
     return [
-        REFUSED if ledger is None else _answer(model, ledger, next(slacks), origin)
-        for ledger in ledgers
+        REFUSED if ledger is None else _answer(model, case, ledger, next(slacks), origin)
+        for case, ledger in zip(cases, ledgers, strict=True)
     ]
 
 
@@ -50,7 +51,8 @@ def table_answers(
     batch = model.read(rows)
     columns = _result_columns(model, batch, table.alpha)
     if table.has_ledger:
-        columns |= {name: each.tolist() for name, each in ledger_columns(model, batch).items()}
+        ledger = ledger_columns(model, batch, table.for_class)
+        columns |= {name: each.tolist() for name, each in ledger.items()}
         for name in columns.keys() & _AFTER_LOG:
             columns[name] = list(
                 map(_Slack.score, _slacks(model, batch), columns[name], strict=True)
@@ -97,36 +99,50 @@ def _ledger(model: Model, case: Case) -> Ledger | None:
         return None
 
 
-def _answer(model: Model, ledger: Ledger, slack: _Slack, origin: Origin) -> dict[str, Any]:
-    details = ledger.to_dict()
+def _answer(
+    model: Model, case: Case, ledger: Ledger, slack: _Slack, origin: Origin
+) -> dict[str, Any]:
+    details, scores = _details(model, ledger, slack, origin), np.array([ledger.score])
     answer: dict[str, Any] = {
-        "prediction": ledger.prediction,
-        "score": ledger.score,
+        "prediction": details["prediction"],
+        "score": details["score"],
         "unseen": [line.feature for line in ledger.lines if line.status == "unseen"],
         "ledger": details,
     }
     if ledger.interval is not None:
-        answer["interval"] = [json_value(bound) for bound in ledger.interval]
+        spell = json_value if ledger.output.predicts_score else slack.around
+        answer["interval"] = list(map(spell, ledger.interval))
     if ledger.prediction_set is not None:
         answer["set"] = details["prediction_set"]
+    if ledger.rival_class is not None:
+        rival = model.ledger(*case, for_class=ledger.rival_class)
+        answer["rival_ledger"] = _details(model, rival, slack, origin)
+        scores = model.decision_function(model.read([case.row]))
+        [answer["score"]] = scores.tolist()
     if ledger.probability is not None:
-        [probabilities] = ledger.output.probabilities(np.array([ledger.score])).tolist()
+        [probabilities] = ledger.output.probabilities(scores).tolist()
         answer["probabilities"] = list(map(slack.mean, probabilities))
+    return answer
+
+
+def _details(model: Model, ledger: Ledger, slack: _Slack, origin: Origin) -> dict[str, Any]:
+    details = ledger.to_dict()
     if not ledger.output.predicts_score:
-        for fields in (answer, details, *details["lines"]):
+        for fields in (details, *details["lines"]):
             for key in fields.keys() & {"prediction", "probability", "base_rate", "factor"}:
                 fields[key] = slack.mean(fields[key])
             for key in fields.keys() & _AFTER_LOG:
                 fields[key] = slack.score(fields[key])
-            if "interval" in fields:
-                fields["interval"] = [slack.around(bound) for bound in fields["interval"]]
+        for key, loosen in (("interval", slack.around), ("probabilities", slack.mean)):
+            if key in details:
+                details[key] = list(map(loosen, details[key]))
     if not origin.marks_values:
         for line in details["lines"]:
             line.pop("unfamiliar", None)
     if not origin.is_current:
         for index, line in enumerate(details["lines"]):
             line["rule"] = _any_wording(model, index, line["region"], line["rule"])
-    return answer
+    return details
 
 
 def _any_wording(model: Model, index: int, region: int, rule: str) -> AnyWording:
@@ -141,12 +157,13 @@ class _Slack:
     ulps: int = _EXP_ULPS
     is_whole: bool = False
     drift: float = 0.0  # how far off a score may be for its offset's logarithm
+    mean_ulps: int = _EXP_ULPS
 
     def score(self, value: float) -> Any:
         return Near(value, self.drift) if self.drift else value
 
     def mean(self, value: Any) -> Any:
-        return _Slack(drift=self.drift).around(value)
+        return _Slack(ulps=self.mean_ulps, drift=self.drift).around(value)
 
     def around(self, value: Any) -> Any:
         if not isinstance(value, float) or not isfinite(value):
@@ -158,6 +175,8 @@ class _Slack:
 
 def _slacks(model: Model, batch: Batch) -> list[_Slack]:
     """Of each row's bounds."""
+    if model.link == "softmax":
+        return [_Slack(mean_ulps=_SOFTMAX_ULPS)] * len(batch)
     calibration, drifts = model.calibration, _drifts(model, batch)
     if calibration is None or model.output.predicts_score:
         return [_Slack(drift=drift) for drift in drifts]

@@ -39,6 +39,9 @@ class FileCheck:
         batch = model.read(rows)
         columns: dict[str, Any] = {"score": model.decision_function(batch)}
         columns["lines"] = model.contributions(batch)
+        if (contest := model.output.contest(columns["score"], None)) is not None:
+            own = np.arange(len(batch)), ..., contest[0]
+            columns = {name: values[own] for name, values in columns.items()}
         if model.calibration is not None:
             columns[model.output.uncertainty_kind] = model.predict_uncertainty(batch)
         return [

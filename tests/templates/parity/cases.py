@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from calmport import Model
-from calmport.spec.additive import Additive, Condition, Curve, Split, Term
+from calmport.spec.additive import Additive, Condition, Curve, Split, Term, map_curves
 from calmport.spec.calibration import Calibration, Fold
 from calmport.spec.classification import TwoClasses
 from tests.random_models import (
@@ -74,6 +74,16 @@ SHAPES = {
     "offset of a class": lambda: with_offset(
         with_limits(random_model(23, "logit", 2, aggregate="mean", n_features=2))
     ),
+    "many classes": lambda: with_limits(random_model(18, "softmax", residuals=30, rereads=(0,))),
+    "many, pooled": lambda: random_model(
+        19, "softmax", 2, aggregate="median", n_features=2, pooled=True, classes=(-1, 3, 7)
+    ),
+    "many, awkward": lambda: with_kinds(
+        random_model(20, "softmax", 2, aggregate="mean", n_features=2, classes=AWKWARD[:20])
+    ),
+    "many, bare and tied": lambda: tied(
+        random_model(21, "softmax", folds=0, n_features=1, classes=(0.5, 1.0, 2.5))
+    ),
     "awkward text": lambda: replace(
         random_model(8, "logit", folds=2, names=AWKWARD, words=[*AWKWARD, "${x}", ""], depth=1),
         output=TwoClasses(("O'B */", '</script>\n\\"')),
@@ -89,6 +99,16 @@ def rereading(model):
     """The third feature reads the first one's input, so later ones are out of step with theirs."""
     first, second, third, *rest = model.features
     return replace(model, features=(first, second, replace(third, input=first.input), *rest))
+
+
+def tied(model):
+    """Classes often have equal scores, or are so far apart that exp underflows."""
+
+    def rounded(each):
+        return replace(each, scores=1000 * each.scores.round())
+
+    terms = [replace(each, root=map_curves(each.root, rounded)) for each in model.full.terms]
+    return replace(model, full=Additive(0 * model.baseline, terms))
 
 
 def by_hand(features, terms, baseline=0.0, residuals=None, **settings):

@@ -79,7 +79,7 @@ def test_features_are_selected_among_missing_values():
 def test_tags_and_names_are_the_estimators():
     assert get_tags(CVPlusRegressor()).input_tags.allow_nan
     assert get_tags(CVPlusClassifier()).input_tags.allow_nan
-    assert not get_tags(CVPlusClassifier()).classifier_tags.multi_class
+    assert get_tags(CVPlusClassifier()).classifier_tags.multi_class
     around_ridge = CVPlusRegressor(Ridge(), random_state=0)
     assert not get_tags(around_ridge).input_tags.allow_nan
     assert not hasattr(around_ridge, "feature_names_in_")

@@ -13,7 +13,9 @@ from tqdm import tqdm
 from calmport import InputError, Model
 from calmport.arrays import Array, Floats, Ints
 from calmport.atomic import PathLike
+from calmport.formatting import counted
 from calmport.spec.calibration import Aggregate, Calibration, Fold, Groups, Support, aggregate_folds
+from calmport.spec.classification import Classification
 from calmport.spec.order_statistic import check_alpha
 from calmport.spec.training import Comparison
 from calmport_trainer.conformal.cross_fitting import FoldFit, fit_fold
@@ -85,7 +87,7 @@ class CVPlus(ViewsMixin, LatestCheckMixin, BaseEstimator):  # type: ignore[misc]
         done = list(tqdm(results, "Fitting", len(jobs), unit="model", disable=not self.verbose))
         fits: list[FoldFit] = done[: len(splits)]
 
-        self._aggregate = aggregate
+        self._aggregate, self._output = aggregate, refitter.output
         self.estimators_ = [fit.estimator for fit in fits]
         self.full_estimator_: Any = done[-1] if len(done) > len(fits) else None
         folds = [np.full_like(fit.held_out, k) for k, fit in enumerate(fits)]
@@ -173,24 +175,37 @@ class CVPlus(ViewsMixin, LatestCheckMixin, BaseEstimator):  # type: ignore[misc]
     def _splits(
         self, X: Any, y: Any, refitter: Refitter, rows: Ints, groups: Ints | None
     ) -> Splits:
-        has_classes, signs = refitter.output.classes is not None, np.sign(refitter.y[rows])
-        if has_classes and (fewest := min(np.bincount(signs.astype(int), minlength=2))) < 2:
-            raise InputError(f"CV+ needs at least 2 rows of each class, and one has {fewest}")
-        if not (self.cv is None or np.isscalar(self.cv)):
-            splits = from_splitter(self.cv, X, y, groups, len(refitter.y))
-            return keeping(splits, np.isin(np.arange(len(refitter.y)), rows))
+        has_classes = refitter.output.classes is not None
+        kinds = refitter.y[rows] if has_classes else np.sign(refitter.y[rows])
+        if (rarest := _rarest_class(refitter, rows)) and rarest[1] < 2:
+            raise InputError(
+                f"CV+ needs at least 2 rows of each class, and {rarest[0]} has "
+                f"{counted(rarest[1], 'row')}; merge it with another class, or leave it out"
+            )
 
         def dealt(strata: Floats | None) -> Splits:
             units = None if groups is None else groups[rows]
             return deal(self.cv, len(rows), strata, units, self.shuffle, self.random_state)
 
-        # The theorem lets folds depend on the target only where each class is judged by itself,
-        # and no group ties its rows to the other's.
-        splits = dealt(signs if has_classes and not self.pooled and groups is None else None)
-        if not refitter.output.predicts_score and np.ptp(signs):
-            lacks_events = any(np.ptp(signs[train]) == 0 for train, _ in splits)
-            splits = dealt(signs) if lacks_events else splits
-        return [(rows[train], rows[held_out]) for train, held_out in splits]
+        if self.cv is None or np.isscalar(self.cv):
+            # The theorem lets folds depend on the target only where each class is judged by
+            # itself, and no group ties its rows to another's.
+            splits = dealt(kinds if has_classes and not self.pooled and groups is None else None)
+            if not refitter.output.predicts_score:
+                n_kinds = len(np.unique(kinds))
+                lacks_events = any(len(np.unique(kinds[train])) < n_kinds for train, _ in splits)
+                splits = dealt(kinds) if lacks_events else splits
+            splits = [(rows[train], rows[held_out]) for train, held_out in splits]
+        else:
+            splits = from_splitter(self.cv, X, y, groups, len(refitter.y))
+            splits = keeping(splits, np.isin(np.arange(len(refitter.y)), rows))
+        for train, _ in splits:
+            if (rarest := _rarest_class(refitter, train)) and rarest[1] == 0:
+                raise InputError(
+                    f"a fold holds out all the rows of {rarest[0]}, so it has none to learn from; "
+                    "each class needs rows in two folds, and so in two groups"
+                )
+        return splits
 
     def _assemble(
         self,
@@ -237,11 +252,11 @@ class CVPlus(ViewsMixin, LatestCheckMixin, BaseEstimator):  # type: ignore[misc]
 
     def _fold_scores(self, X: Any) -> Floats:
         """(folds, rows), around an estimator that is not a CALM."""
-        return np.array([plain_scores(each, X, is_classifier(self)) for each in self.estimators_])
+        return np.array([plain_scores(each, X, self._output) for each in self.estimators_])
 
     def _point_scores(self, X: Any) -> Floats:
         if self._aggregate == "full":
-            return plain_scores(self.full_estimator_, X, is_classifier(self))
+            return plain_scores(self.full_estimator_, X, self._output)
         return aggregate_folds(self._fold_scores(X), self._aggregate)
 
     @property
@@ -273,10 +288,18 @@ class CVPlus(ViewsMixin, LatestCheckMixin, BaseEstimator):  # type: ignore[misc]
         return f"{type(self).__name__}({', '.join(f'{name}={params[name]!r}' for name in shown)})"
 
 
+def _rarest_class(refitter: Refitter, rows: Ints) -> tuple[str, int] | None:
+    """Its name in a message, and how many of the rows it has."""
+    if not isinstance(output := refitter.output, Classification):
+        return None
+    counts = np.bincount(refitter.y[rows].astype(np.intp), minlength=len(output.classes))
+    return f"class {output.by_code[counts.argmin()]!r:.80} of {refitter.name!r}", int(counts.min())
+
+
 def _comparison(refitter: CalmRefitter, fits: list[FoldFit]) -> Comparison:
     loss, rows = refitter.sample.loss, np.concatenate([fit.held_out for fit in fits])
     predictions = np.concatenate([fit.predictions for fit in fits])
-    means = {"calm": loss.mean(predictions) if refitter.output.classes else predictions}
+    means = {"calm": refitter.output.mean(predictions) if refitter.output.classes else predictions}
     means |= {name: np.concatenate([fit.rivals[name] for fit in fits]) for name in fits[0].rivals}
     return loss.compare(refitter.y[rows], means, refitter.weights[rows])
 
@@ -290,7 +313,7 @@ def _groups(codes: Ints | None, rows: Ints) -> Groups | None:
 
 def _by_row(refitter: Refitter, fits: list[FoldFit], values: list[Array], absent: float) -> Any:
     """Per-fold values of held-out rows, put back in row order. A copy has its original's."""
-    by_row = np.full(len(refitter.y) + 1, absent)
+    by_row = np.full((len(refitter.y) + 1, *values[0].shape[1:]), absent)
     by_row[np.concatenate([fit.held_out for fit in fits])] = np.concatenate(values)
     return by_row[refitter.originals]
 

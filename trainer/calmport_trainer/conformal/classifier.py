@@ -7,8 +7,8 @@ from sklearn.base import ClassifierMixin
 
 from calmport.arrays import Array, Bools, Floats
 from calmport.spec.calibration import Aggregate, gather_residuals
-from calmport.spec.links import class_probabilities
-from calmport.spec.order_statistic import check_alpha, plausible_classes
+from calmport.spec.classification import Classification
+from calmport.spec.order_statistic import check_alpha
 from calmport_trainer.conformal.base import CVPlus, Lists
 from calmport_trainer.conformal.cross_fitting import FoldFit
 from calmport_trainer.conformal.refitting import Refitter
@@ -16,11 +16,13 @@ from calmport_trainer.estimators.calm import CALMClassifier
 
 
 class CVPlusClassifier(ClassifierMixin, CVPlus):  # type: ignore[misc]
-    """Prediction sets around any two-class classifier. Outputs follow the sorted `classes_`.
+    """Prediction sets around any classifier. Outputs follow the sorted `classes_`.
 
     Each class is calibrated on its own rows. `pooled=True` calibrates on all rows together,
     which gives smaller sets but can miss a rare class nearly always.
     """
+
+    _output: Classification
 
     def __init__(
         self,
@@ -47,42 +49,40 @@ class CVPlusClassifier(ClassifierMixin, CVPlus):  # type: ignore[misc]
         self.time_check = time_check
 
     def predict(self, X: Any) -> Array:
-        if self._exported:
-            return self._exported.predict(X)
-        return self.classes_.take(self._point_scores(X) > 0)
+        scores = self._scores(X)
+        return self._output.predict(scores, None)
 
     def decision_function(self, X: Any) -> Floats:
-        """(rows,) log-odds of `classes_[1]`."""
-        scores = self._exported.decision_function(X) if self._exported else self._point_scores(X)
-        return -scores if self._exported and self._exported.positive == self.classes_[0] else scores
+        """(rows,) log-odds of `classes_[1]`; or with many classes, (rows, classes) scores."""
+        scores = self._scores(X)
+        return -scores if self._output.positive == self._output.classes[0] else scores
 
     def predict_proba(self, X: Any) -> Floats:
-        return class_probabilities(self.decision_function(X))
+        scores = self._scores(X)
+        return self._output.probabilities(scores)
 
     def predict_set(self, X: Any, alpha: float | None = None) -> Bools:
-        """(rows, 2) whether each class is plausible. Neither is for a row typical of no class."""
+        """(rows, classes) whether each is plausible. None is for a row typical of no class."""
         alpha = check_alpha(self.alpha if alpha is None else alpha)
         if self._exported:
             return self._exported.predict_set(X, alpha)
-        scores = self._fold_scores(X)
-        return plausible_classes(self._residuals, alpha, scores, scores)
+        return self._output.sets(self._residuals, alpha, self._output.leads(self._fold_scores(X)))
+
+    def _scores(self, X: Any) -> Floats:
+        return self._exported.decision_function(X) if self._exported else self._point_scores(X)
 
     def _keep_residuals(
         self, refitter: Refitter, predictions: Floats, fits: list[FoldFit]
     ) -> Lists:
-        self.classes_ = np.array(refitter.output.classes)
-        self.scores_ = np.where(
-            refitter.y == 1, -predictions, predictions
-        )  # against the true class
-        folds = [(self.scores_[fit.held_out], refitter.y[fit.held_out]) for fit in fits]
-        lists: Lists = [(np.sort(scores[y == 0]), np.sort(scores[y == 1])) for scores, y in folds]
+        self.classes_, codes = np.array(self._output.classes), refitter.y.astype(np.intp)
+        self.scores_ = -self._output.leads(predictions)[np.arange(len(codes)), codes]
+        folds = [(self.scores_[fit.held_out], codes[fit.held_out]) for fit in fits]
+        lists: Lists = [
+            tuple(np.sort(scores[own == code]) for code in range(len(self.classes_)))
+            for scores, own in folds
+        ]
         self._residuals = gather_residuals(lists, self.pooled)
         return lists
 
     def _default_estimator(self) -> CALMClassifier:
         return CALMClassifier()
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_class = False
-        return tags

@@ -17,7 +17,7 @@ from calmport_trainer.teacher.yardsticks import yardstick_means
 class FoldFit:
     estimator: Any
     held_out: Ints
-    predictions: Floats  # of the held-out rows; log-odds for a classifier
+    predictions: Floats  # of the held-out rows; scores for a classifier
     scale: Scale | None
     scales: Floats  # of the held-out rows
     rivals: dict[str, Floats]  # what a CALM's yardsticks predict for them

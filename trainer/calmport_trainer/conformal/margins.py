@@ -24,7 +24,8 @@ _ROUNDING = 1e-12  # of a score's size: more than the order of its additions can
 
 def find_margins(features: Sequence[Feature], folds: Sequence[Fold]) -> tuple[Margin, ...]:
     """Each feature has an input of its own."""
-    centres = [_moves(features, fold.model) for fold in folds]
+    moves_of = _lead_moves if folds[0].model.shape else _moves
+    centres = [moves_of(features, fold.model) for fold in folds]
     scales = [_moves(features, fold.scale.model) for fold in folds if fold.scale]
     margins = []
     for key in centres[0]:
@@ -43,6 +44,18 @@ def find_stops(batch: Batch, folds: Sequence[Fold]) -> Stops:
     lows, highs = zip(*(extremes(fold.model) for fold in folds), strict=True)
     scale = max((extremes(fold.scale.model)[1] for fold in folds if fold.scale), default=0.0)
     return Stops(min(lows), max(highs), scale)
+
+
+def _lead_moves(
+    features: Sequence[Feature], model: Additive
+) -> dict[tuple[str, Mark], tuple[float, float]]:
+    """Of many classes, a set asks only how far one can gain on another."""
+    by_class = [_moves(features, model.of_class(index)) for index in range(*model.shape)]
+    moves, differ = {}, ~np.eye(len(by_class), dtype=bool)
+    for key in by_class[0]:
+        downs, ups = np.array([each[key] for each in by_class]).T
+        moves[key] = 0.0, float(np.add.outer(downs, ups)[differ].max())
+    return moves
 
 
 def _moves(

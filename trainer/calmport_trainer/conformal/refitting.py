@@ -11,7 +11,7 @@ from sklearn.utils import _safe_indexing, indexable
 
 from calmport.arrays import Floats, Ints
 from calmport.errors import InputError
-from calmport.spec.classification import TwoClasses
+from calmport.spec.many_classes import classes_output
 from calmport.spec.output import Output
 from calmport.spec.regression import Amount
 from calmport.tables.batch import Batch
@@ -25,9 +25,10 @@ from calmport_trainer.data.table import (
     read_numbers,
     read_table,
     read_weights,
+    target_name,
 )
 from calmport_trainer.estimators.base import CALM, mean_of
-from calmport_trainer.teacher.black_box import fit_with_weights, flat, log_odds
+from calmport_trainer.teacher.black_box import class_scores, fit_with_weights, flat, log_odds
 from calmport_trainer.teacher.fitting import is_ready
 
 _LEAST_CHANCE = 1e-15  # keeps log-odds finite, and makes as few ties as float64 allows
@@ -44,6 +45,10 @@ class CalmRefitter:
     @property
     def y(self) -> Floats:
         return self.sample.y
+
+    @property
+    def name(self) -> str:
+        return self.sample.target.name
 
     @property
     def weights(self) -> Floats:
@@ -71,7 +76,7 @@ class CalmRefitter:
         return clone(self.estimator).fit_sample(sample, self.n_threads)
 
     def predict(self, fitted: Any, rows: Ints) -> Floats:
-        """Predictions of a regressor, or log-odds of a classifier."""
+        """Predictions of a regressor, or scores of a classifier."""
         model, batch = fitted.model_, self.batch[rows]
         return model.decision_function(batch) if self.output.classes else mean_of(model, batch)
 
@@ -87,6 +92,7 @@ class PlainRefitter:
     weights: Floats
     weighted: bool
     output: Output
+    name: str  # of the target
 
     @classmethod
     def read(cls, estimator: Any, X: Any, y: Any, weights: Any, classifier: bool) -> PlainRefitter:
@@ -95,10 +101,11 @@ class PlainRefitter:
         (X,) = indexable(X)
         n_rows = X.shape[0] if hasattr(X, "shape") else len(X)
         targets = one_per_row(y, n_rows, "y")
+        name = target_name(y, Schema())
         output: Output = Amount()
         if classifier:
-            values, classes = read_labels(targets, n_rows, "y", None)
-            output = TwoClasses(classes)
+            values, classes = read_labels(targets, n_rows, name, None)
+            output = classes_output(classes)
         else:
             values = read_numbers(targets, n_rows, "y")
             Loss().check(values, "y")
@@ -110,6 +117,7 @@ class PlainRefitter:
             read_weights(weights, n_rows),
             weights is not None,
             output,
+            name,
         )
 
     @cached_property
@@ -128,22 +136,22 @@ class PlainRefitter:
         """On some original rows and their copies, or on all."""
         is_used = self.originals >= 0 if rows is None else np.isin(self.originals, rows)
         rows = np.flatnonzero(is_used)
-        if self.output.classes and np.ptp(self.y[rows]) == 0:
-            raise InputError("the rows to train a fold on hold only one class; both are needed")
         fitted = clone(self.estimator, safe=False)
         weights = self.weights[rows] if self.weighted else None
         fit_with_weights(fitted, _safe_indexing(self.X, rows), self.targets[rows], weights)
         return fitted
 
     def predict(self, fitted: Any, rows: Ints) -> Floats:
-        return plain_scores(fitted, _safe_indexing(self.X, rows), self.output.classes is not None)
+        return plain_scores(fitted, _safe_indexing(self.X, rows), self.output)
 
 
 Refitter = CalmRefitter | PlainRefitter
 
 
-def plain_scores(fitted: Any, X: Any, classifier: bool) -> Floats:
-    return log_odds(fitted, X, _LEAST_CHANCE) if classifier else flat(fitted.predict(X))
+def plain_scores(fitted: Any, X: Any, output: Output) -> Floats:
+    if output.score_shape:
+        return class_scores(fitted, X, _LEAST_CHANCE)
+    return log_odds(fitted, X, _LEAST_CHANCE) if output.classes else flat(fitted.predict(X))
 
 
 def refuse_prior_knowledge(estimator: Any) -> None:

@@ -11,7 +11,7 @@ _MOST_ROWS = 20_000
 _FEWEST_ROWS = 30
 _ROWS_PER_VALUE = 10  # with fewer, a column's values could match the target by chance
 _UNEXPLAINED = 0.005  # of the variance of the target's ranks
-_MISCLASSED = 0.05  # as a share of the rarer class
+_MISCLASSED = 0.05  # as a share of the rows outside the largest class
 _EXACT = 1e-4  # of the target's spread, which leaves room for rounded cells
 _MOST_SUMMANDS = 200
 
@@ -34,27 +34,37 @@ def find_leaks(sample: Sample) -> tuple[Leak, ...]:
 
 class _Classes:
     def __init__(self, y: Floats) -> None:
-        self.y, self.rarer = y, min(y.sum(), len(y) - y.sum())
+        self.y = np.unique(y, return_inverse=True)[1]
+        self.rarer = len(y) - np.bincount(self.y).max()  # the rows of all classes but the largest
 
     def given_by(self, values: Floats, is_categorical: bool) -> str | None:
         if self.rarer < _ROWS_PER_VALUE:
             return None
         distinct, codes = np.unique(values, return_inverse=True)
         # Per value, the rows of each class. NaN is one value, and the last.
-        counts = np.array([np.bincount(codes, 1 - self.y), np.bincount(codes, self.y)])
+        counts = np.array([np.bincount(codes, self.y == each) for each in range(self.y.max() + 1)])
         few = len(distinct) * _ROWS_PER_VALUE <= len(values)
         if few and (is_categorical or len(distinct) <= 20):
-            wrong = counts.min(axis=0).sum()
+            right = counts.max(axis=0).sum()
         elif is_categorical:
             return None
         else:
             known = ~np.isnan(distinct)
-            below = counts[:, known].cumsum(axis=1)
-            on_either_side = below.min(axis=0) + (below[:, -1:] - below).min(axis=0)
-            wrong = on_either_side.min(initial=len(values)) + counts[:, ~known].min(axis=0).sum()
+            right = _right_in_bands(counts[:, known]) + counts[:, ~known].max(axis=0).sum()
+        wrong = len(values) - right
         if wrong > _MISCLASSED * self.rarer:
             return None
         return f"tells the class of {'nearly ' if wrong else ''}every row by itself"
+
+
+def _right_in_bands(counts: Floats) -> float:
+    """The most rows that one band of values for each class gets right, from (classes, values)."""
+    below = np.pad(counts.cumsum(axis=1), ((0, 0), (1, 0)))
+    medians = (below < below[:, -1:] / 2).sum(axis=1)
+    best = np.zeros(below.shape[1])  # with the bands so far ending at each value
+    for own in below[np.argsort(medians, kind="stable")]:
+        best = own + np.maximum.accumulate(best - own)
+    return float(best[-1])
 
 
 class _Amounts:

@@ -116,7 +116,7 @@ class Sample:
             raise InputError(f"training needs at least 2 rows, and got {len(sample)} sample(s)")
         if self.loss.link == "logit" and np.ptp(sample.y) == 0:
             raise InputError(
-                f"the rows to train on hold only one class of {name!r}; both are needed"
+                f"the rows to train on hold only one class of {name!r}; two are needed"
             )
         if self.loss.link == "log" and not sample.y.any():
             raise InputError(f"target {name!r} is 0 in all rows to train on, so it has no rate")

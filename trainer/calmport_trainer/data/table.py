@@ -262,10 +262,8 @@ def read_weights(weights: Any, n_rows: int) -> Floats:
     return numbers
 
 
-def read_labels(
-    y: Any, n_rows: int, name: str, positive: Any
-) -> tuple[Floats, tuple[Label, Label]]:
-    """Whether each row is of the positive class, and the (other, positive) labels."""
+def read_labels(y: Any, n_rows: int, name: str, positive: Any) -> tuple[Floats, tuple[Label, ...]]:
+    """Each row's code, and the labels by code: sorted, but that a positive one is last."""
     values, codes = distinct_values(one_per_row(y, n_rows, name), name)
     if any(map(is_missing, values)):
         row = int(np.array(list(map(is_missing, values)))[codes].argmax())
@@ -274,13 +272,22 @@ def read_labels(
     if not (all(isinstance(value, str) for value in plain) or all(map(is_number, plain))):
         raise InputError(f"Unknown label type: target {name!r} must be all text or all numbers")
     labels = sorted(set(plain))
-    if len(labels) > 2:
-        continuous = (
-            ", which look continuous" if any(is_number(v) and v % 1 for v in labels) else ""
+    if len(labels) > 2 and any(is_number(label) and label % 1 for label in labels):
+        raise InputError(
+            f"Unknown label type: target {name!r} looks continuous, with values such as "
+            f"{quoted(labels, 3)}; use regression, or make its classes text"
+        )
+    if len(labels) > limits.MAX_CLASSES:
+        advice = "merge the rare ones" + (
+            "" if isinstance(labels[0], str) else ", or use regression"
         )
         raise InputError(
-            f"Only binary classification is supported. Target {name!r} has {len(labels):,} "
-            f"classes{continuous}: {quoted(labels, 5)}"
+            f"target {name!r} has {len(labels):,} classes, and the limit is "
+            f"{limits.MAX_CLASSES}: {quoted(labels, 5)}; {advice}"
+        )
+    if len(labels) > 2 and positive is not None:
+        raise InputError(
+            f"only a target of two classes has a positive one, and {name!r} has {len(labels)}"
         )
     if len(labels) < 2:
         raise InputError(f"target {name!r} has only one class, and a classifier needs two")
@@ -288,5 +295,5 @@ def read_labels(
         raise InputError(
             f"the positive class {positive!r} is not one of {labels[0]!r} and {labels[1]!r}"
         )
-    other, chosen = reversed(labels) if positive == labels[0] else labels
-    return np.array([float(value == chosen) for value in plain])[codes], (other, chosen)
+    by_code = labels[::-1] if positive == labels[0] else labels
+    return np.array([float(by_code.index(value)) for value in plain])[codes], tuple(by_code)

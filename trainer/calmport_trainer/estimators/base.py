@@ -115,7 +115,10 @@ class CALM(ViewsMixin, LatestCheckMixin, BaseEstimator):  # type: ignore[misc]
         return self.to_model().predict(self._read(X))
 
     def contributions(self, X: Any) -> Floats:
-        """(rows, features); each row's sum plus `baseline_` is its score."""
+        """(rows, features); each row's sum plus `baseline_` is its score.
+
+        With many classes, (rows, features, classes).
+        """
         return self.to_model().contributions(self._read(X))
 
     def importances(self) -> Floats:

@@ -9,7 +9,8 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 
 from calmport import InputError
 from calmport.arrays import Array, Floats
-from calmport.spec.classification import TwoClasses
+from calmport.spec.classification import Classification, TwoClasses
+from calmport.spec.many_classes import classes_output
 from calmport.spec.model import output_for
 from calmport.spec.training import Objective
 from calmport.spec.values import as_number, is_number
@@ -167,10 +168,11 @@ class CALMRegressor(RegressorMixin, CALM):  # type: ignore[misc]
 
 
 class CALMClassifier(ClassifierMixin, CALM):  # type: ignore[misc]
-    """A CALM of the log-odds of the `positive` class, by default the one that sorts last.
+    """A CALM of the log-odds of one of two classes, or of a score for each of up to 50.
 
-    Contributions, views and the model's scores are about that class. As scikit-learn requires,
-    `classes_` is sorted, and `decision_function` is about the last of them.
+    Of two, contributions, views and the model's scores are about the `positive` class, by default
+    the one that sorts last. As scikit-learn requires, `classes_` is sorted, and
+    `decision_function` is about the last of them.
     """
 
     def __init__(
@@ -241,10 +243,10 @@ class CALMClassifier(ClassifierMixin, CALM):  # type: ignore[misc]
         return np.array(self.to_model().classes)
 
     def decision_function(self, X: Any) -> Floats:
-        """(rows,) log-odds of `classes_[1]`."""
+        """(rows,) log-odds of `classes_[1]`; or with many classes, (rows, classes) scores."""
         model = self.to_model()
         scores = model.decision_function(self._read(X))
-        return scores if model.positive == self.classes_[1] else -scores
+        return -scores if model.positive == self.classes_[0] else scores
 
     def predict_proba(self, X: Any) -> Floats:
         return self.to_model().predict_proba(self._read(X))
@@ -264,19 +266,21 @@ class CALMClassifier(ClassifierMixin, CALM):  # type: ignore[misc]
                 )
         weights = read_weights(sample_weight, len(batch))
         batch = described_by(batch, weights > 0)
-        target = TargetColumn(name, replace(TwoClasses.in_order(*classes), offset=offset))
-        return Sample(
-            batch, values, weights, Loss("log_loss"), target, column_names=column_names(X, schema)
-        )
+        output = classes_output(classes)
+        if isinstance(output, TwoClasses):
+            output = replace(output, offset=offset)
+        elif offset is not None:
+            raise InputError(
+                f"an offset needs a single score, but {name!r} has {len(classes)} classes"
+            )
+        target, loss = TargetColumn(name, output), Loss("log_loss", n_classes=len(classes))
+        return Sample(batch, values, weights, loss, target, column_names=column_names(X, schema))
 
     def _read_truth(self, y: Any, n_rows: int) -> Array:
         labels = one_per_row(y, n_rows, "y")
-        first, second = (labels == each for each in self.model_.classes or ())
-        if (unknown := ~(first | second)).any():
+        output = self.model_.output
+        assert isinstance(output, Classification)
+        matches = np.array([labels == each for each in output.by_code])
+        if (unknown := ~matches.any(axis=0)).any():
             raise InputError(f"y holds {labels[unknown][0]!r}, which is not a class of this model")
-        return np.asarray(labels == self.model_.positive, dtype=np.float64)
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_class = False
-        return tags
+        return np.asarray(matches.argmax(axis=0), dtype=np.float64)

@@ -26,6 +26,7 @@ from calmport_trainer.curves.task import CurveFitter, CurveTask
 from calmport_trainer.data.binning import BinnedFeature, bin_batch
 from calmport_trainer.data.partitions import Partition
 from calmport_trainer.data.sample import Sample
+from calmport_trainer.estimators.joining import joined
 from calmport_trainer.estimators.parameters import FitPlan
 from calmport_trainer.regions.effector.search import EffectSearch
 from calmport_trainer.regions.limits import Selection
@@ -148,7 +149,9 @@ class Stages:
             ),
             chain=chain,
         )
-        return Model(sample.features, additives[0], target.output, training=training)
+        return Model(
+            sample.features, joined(additives, sample.batch), target.output, training=training
+        )
 
     def _additives(self, partitions: list[Partition]) -> list[Additive]:
         plan, fit, self._fit = self.plan, self._fit, None

@@ -47,9 +47,9 @@ class ViewsMixin:
         comparison = None if X is None else self._compare(X, y)
         text.show(text.model_card(model, comparison, max_features))
 
-    def print_prediction(self, x: Any, *, max_features: int = 10) -> None:
+    def print_prediction(self, x: Any, *, max_features: int = 10, for_class: Any = None) -> None:
         """Print one row's ledger, largest line first."""
-        text.show(text.prediction_text(self.to_model(), x, max_features=max_features))
+        text.show(text.prediction_text(self.to_model(), x, None, max_features, for_class))
 
     def curves(self) -> dict[str, list[dict[str, Any]]]:
         """Per feature, each region's curve as `plot_curves` draws it."""
@@ -60,6 +60,7 @@ class ViewsMixin:
         features: str | int | Sequence[str | int] | None = None,
         *,
         at: Any = None,
+        for_class: Any = None,
         ncols: int = 3,
         share_y: bool = False,
         max_features: int = 12,
@@ -72,6 +73,7 @@ class ViewsMixin:
             self.to_model(),
             features,
             at=at,
+            for_class=for_class,
             ncols=ncols,
             share_y=share_y,
             max_features=max_features,
@@ -88,7 +90,7 @@ class ViewsMixin:
         )
 
     def plot_prediction(
-        self, x: Any, *, max_features: int = 10, show_plot: bool = True
+        self, x: Any, *, max_features: int = 10, for_class: Any = None, show_plot: bool = True
     ) -> Drawing | None:
         """Draw one row's ledger as a waterfall from the baseline to the prediction."""
         from calmport_templates.plots import plot_prediction
@@ -96,6 +98,7 @@ class ViewsMixin:
         return plot_prediction(
             self.to_model(),
             x,
+            for_class=for_class,
             max_features=max_features,
             theme=effector_theme(),
             show_plot=show_plot,

@@ -49,6 +49,17 @@ def log_odds(model: Any, X: Any, least_chance: float, column: int = 1) -> Floats
     return scores if column else -scores
 
 
+def class_scores(model: Any, X: Any, least_chance: float) -> Floats:
+    """(rows, classes), whose softmax is the probabilities."""
+    if hasattr(model, "predict_proba"):
+        chances = np.asarray(model.predict_proba(X), dtype=np.float64)
+        return np.asarray(np.log(np.maximum(chances, least_chance)))
+    scores = np.asarray(model.decision_function(X), dtype=np.float64)
+    if scores.shape[1:] != (len(model.classes_),):
+        raise InputError(f"{type(model).__name__}.decision_function must give a score per class")
+    return scores
+
+
 def finite_logit(chances: Floats, least: float) -> Floats:
     return flat(logit(np.clip(chances, least, 1 - least)))
 

@@ -59,6 +59,10 @@ def is_ready(teacher: Any) -> bool:
 def fit_teacher(
     teacher: Any, params: Mapping[str, Any], sample: Sample, seed: int, n_threads: int | None
 ) -> Teacher:
+    if sample.target.output.score_shape:
+        raise InputError(
+            f"{sample.target.name!r} has more than two classes, so there is no teacher"
+        )
     link = sample.loss.link
     if sample.target.output.offset is not None and (link == "logit" or is_ready(teacher)):
         whose = "a classifier's teacher" if link == "logit" else "a teacher that is fitted already"

@@ -14,6 +14,7 @@ _SETTINGS = {"learning_rate": 0.2, "colsample_bynode": 0.5, "max_bin": 128, "min
 _MOST_ROUNDS = 110
 _PATIENCE = 8  # rounds without a better error on the rows set aside
 _ASIDE = 8  # one row in this many
+_LEAST_WEIGHT = 1e-9  # of a class
 _FLOAT32_LIMIT = 1e38
 
 
@@ -40,7 +41,12 @@ def _boosted(sample: Sample, aside: Bools, batch: Batch, n_threads: int | None) 
     output, (y, weights) = sample.target.output, sample.beyond_offset()
     constant = best_constant(loss.objective, loss.variance_power, y, weights, None)
     margins = new_margins = None
-    if loss.link == "logit" and output.offset is not None:
+    objective: dict[str, Any] = {"objective": XGB_OBJECTIVES[loss.objective]}
+    if output.score_shape:
+        objective = {"objective": "multi:softprob", "num_class": loss.n_classes, "base_score": None}
+        starts = np.log(np.bincount(y.astype(np.intp), weights, loss.n_classes) + _LEAST_WEIGHT)
+        margins, new_margins = (np.tile(starts, (len(each), 1)) for each in (sample, batch))
+    elif loss.link == "logit" and output.offset is not None:
         start = sample.best_shift(np.zeros(len(sample)))
         margins = sample.offset + start
         new_margins = output.with_offset(np.full(len(batch), start), batch.offsets)
@@ -65,10 +71,10 @@ def _boosted(sample: Sample, aside: Bools, batch: Batch, n_threads: int | None) 
         )
 
     settings = _SETTINGS | {
-        "objective": XGB_OBJECTIVES[loss.objective],
         "tweedie_variance_power": loss.variance_power,
         "base_score": (constant - shift) / unit,
         "nthread": n_threads,
+        **objective,
     }
     learning = part(~aside)
     booster = xgboost.train(

@@ -30,7 +30,8 @@ function currentLedger() {
   if (page.offset !== null) {
     row.set(page.offset, (numberIn(byId("offset")) ?? NaN) / page.targetDisplay.std);
   }
-  return scorer.ledger(row, byId("alpha") ? Number(byId("alpha").value) : undefined);
+  const alpha = byId("alpha") ? Number(byId("alpha").value) : undefined;
+  return page.manyClasses ? contestOf(row, alpha) : scorer.ledger(row, alpha);
 }
 
 /** `data-value` keeps the scorer's own number, to the last digit. */
@@ -99,30 +100,42 @@ function placeOf(value, index, dodge) {
   return shown(value, feature.display);
 }
 
-function showOnCurves({ value, status, region, rule, contribution }, index) {
+/** Marks a line's value on one curve, in the colour of `place`. */
+function putDot(dot, panel, index, { value, status }, place, { dodge }, contribution) {
   const feature = page.features[index];
-  const panel = byId(`feature-${index}`);
   const score = contribution * page.scoreDisplay.std;
-  const { dodge } = feature.regions[region];
   let left = 50 + 120 * dodge;
   const isOnAxis = status === "ok" || status === "outside";
   if (isOnAxis) left = percentAlong(placeOf(value, index, dodge), feature.xLimits);
-  const dot = dots[index];
-  dot.className = `dot ${seriesOf(region)}`;
+  dot.className = `dot ${seriesOf(place)}`;
   dot.style.left = `${left}%`;
   dot.style.top = `${100 - percentAlong(score, feature.yLimits)}%`;
   panel.querySelector(isOnAxis ? ".plot" : ".aside").append(dot);
-  panel.querySelector(".now").textContent = `${status === "ok" ? "" : `${status} `}${amount(score)}`;
+}
+
+function nowText({ status, contribution }) {
+  return `${status === "ok" ? "" : `${status} `}${amount(contribution * page.scoreDisplay.std)}`;
+}
+
+/** The scorer words a rule exactly for a row of which whole numbers could be false. */
+function showRule(entry, isMet, rule, usualRule) {
+  const words = entry.querySelector("span");
+  words.dataset.usual ??= words.textContent;
+  words.textContent = isMet && rule !== usualRule ? `when ${rule}` : words.dataset.usual;
+}
+
+function showOnCurves(line, index) {
+  const { region, rule, contribution } = line;
+  const feature = page.features[index];
+  const [panel] = panelsOf(index);
+  putDot(dots[index], panel, index, line, region, feature.regions[region], contribution);
+  panel.querySelector(".now").textContent = nowText(line);
   for (const curve of panel.querySelectorAll("[data-region]")) {
     curve.classList.toggle("idle", Number(curve.dataset.region) !== region);
   }
   panel.querySelectorAll(".legend li").forEach((entry, number) => {
     entry.classList.toggle("active", number === region && feature.regions.length > 1);
-    // The scorer words a rule exactly for a row of which whole numbers could be false.
-    const words = entry.querySelector("span");
-    words.dataset.usual ??= words.textContent;
-    const isExact = number === region && rule !== feature.regions[region].rule;
-    words.textContent = isExact ? `when ${rule}` : words.dataset.usual;
+    showRule(entry, number === region, rule, feature.regions[region].rule);
   });
 }
 
@@ -131,9 +144,9 @@ function showFault(message) {
   byId("fault").textContent = message;
   showUnfamiliar([]);
   for (const target of form.querySelectorAll("[data-value]")) write(target, "–", null);
-  for (const bar of form.querySelectorAll(".push i")) bar.style.width = 0;
+  for (const bar of form.querySelectorAll(".push i, .share")) bar.style.width = 0;
   for (const now of document.querySelectorAll(".now")) now.textContent = "";
-  for (const dot of dots) dot.remove();
+  for (const dot of document.querySelectorAll(".dot")) dot.remove();
 }
 
 function update() {
@@ -144,13 +157,13 @@ function update() {
     return showFault(error.message);
   }
   byId("fault").textContent = "";
-  (page.classes ? showClass : showAmount)(ledger);
+  (page.manyClasses ? showClasses : page.classes ? showClass : showAmount)(ledger);
   showTotals(ledger);
   showUnfamiliar(ledger.lines.filter((line) => line.unfamiliar));
   const largest = Math.max(...ledger.lines.map((line) => Math.abs(line.contribution)));
   ledger.lines.forEach((line, index) => {
     showLine(line, index, largest);
-    if (page.features[index].regions) showOnCurves(line, index);
+    if (page.features[index].regions) (page.manyClasses ? showOnClassCurves : showOnCurves)(line, index);
   });
 }
 

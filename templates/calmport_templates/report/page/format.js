@@ -3,7 +3,7 @@ const byId = (id) => document.getElementById(id);
 const shown = (value, { mean, std }) => value * std + mean;
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 const percentAlong = (value, [low, high]) => clamp((100 * (value - low)) / (high - low), 0, 100);
-const seriesOf = (region) => `s${region % 6}`;
+const seriesOf = (region) => `s${region % 8}`;
 
 function element(tag, className, ...children) {
   const made = Object.assign(document.createElement(tag), { className });

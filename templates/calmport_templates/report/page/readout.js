@@ -4,6 +4,17 @@ const readout = element("div", "readout");
 const cursor = element("i", "cursor");
 readout.setAttribute("aria-live", "polite");
 
+const MOST_LINES = 8; // of many classes, those that the feature moves most
+
+const panelsOf = (index) => [...document.querySelectorAll(`[data-feature="${index}"]`)];
+
+/** What one of a feature's panels draws: every region, or one region's curve for each class. */
+function curvesIn(index, panel) {
+  const { regions } = page.features[index];
+  const count = page.manyClasses ? page.classes.length : regions.length;
+  return regions.slice(panel * count, (panel + 1) * count);
+}
+
 function stepAt({ edges }, x) {
   const after = edges.findIndex((edge) => edge > x);
   return clamp(after < 0 ? edges.length : after - 1, 0, edges.length - 2);
@@ -29,14 +40,23 @@ function stepName(index, step) {
 
 function showStep(index, plot, step) {
   const feature = page.features[index];
-  const lines = feature.regions.map(({ scores, margins, rows }, region) => {
+  const curves = curvesIn(index, panelsOf(index).indexOf(plot.closest(".panel")));
+  let places = [...curves.keys()];
+  if (page.manyClasses) {
+    const scoreOf = (place) => curves[place].scores[step] ?? 0;
+    places.sort((a, b) => Math.abs(scoreOf(b)) - Math.abs(scoreOf(a)));
+    places = places.slice(0, MOST_LINES).sort((a, b) => scoreOf(b) - scoreOf(a));
+  }
+  const lines = places.map((region) => {
+    const { scores, margins, rows } = curves[region];
     const count = `${fixed(rows[step], 0)} ${rows[step] === 1 ? "row" : "rows"}`;
     const [score, margin] = [scores[step], margins?.[step] ?? null];
     const value = score === null ? "" : `${amount(score)} `;
     const hasBand = score !== null && margin !== null;
     const band = hasBand ? `${amount(score - margin)} to ${amount(score + margin)}, ` : "";
     const mark = element("i", "mark");
-    return element("div", seriesOf(region), mark, value, element("small", "", band + count));
+    const name = page.manyClasses ? [element("bdi", "", page.classNames[region]), " "] : [];
+    return element("div", seriesOf(region), mark, ...name, value, element("small", "", band + count));
   });
   const [low, high] = visibleRange(feature, step);
   const left = percentAlong((low + high) / 2, feature.xLimits);
@@ -69,9 +89,10 @@ function choose(index, step) {
   input.dispatchEvent(new Event("input", { bubbles: true }));
 }
 
-page.features.forEach((feature, index) => {
-  if (!feature.regions) return; // it has no effect, and so no chart
-  const plot = byId(`feature-${index}`).querySelector(".plot");
+document.querySelectorAll(".panel").forEach((panel) => {
+  const index = Number(panel.dataset.feature);
+  const feature = page.features[index];
+  const plot = panel.querySelector(".plot");
   const last = feature.edges.length - 2;
   const [low, high] = feature.xLimits;
   let step = stepAt(feature, (low + high) / 2);

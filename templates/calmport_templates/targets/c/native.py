@@ -56,14 +56,14 @@ def compile_native(model: Model) -> Model:
 
 class NativeModel(Model):
     def _scores(self, batch: Batch) -> Floats:
-        return self._run(_SCORES, batch, np.empty(len(batch)), len(self.predicting_members))
+        results = np.empty((len(batch), *self.output.score_shape))
+        return self._run(_SCORES, batch, results, len(self.predicting_members))
 
     def _contributions(self, batch: Batch) -> Floats:
-        results = np.empty((len(batch), len(self.features)), order="F")
-        return self._run(_CONTRIBUTIONS, batch, results, 2)
+        return self._run(_CONTRIBUTIONS, batch, self._empty_contributions(len(batch)), 2)
 
     def _uncertainty(self, batch: Batch, alpha: float) -> Array:
-        results: Array = np.empty((len(batch), 2), self.output.uncertainty_dtype)
+        results = self._empty_uncertainty(len(batch))
         effort = 8 * len(self.require_calibration().members)
         return self._run(_UNCERTAINTY, batch, results, effort, alpha)
 

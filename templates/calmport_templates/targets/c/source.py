@@ -47,7 +47,7 @@ def render(file: str, plan: Plan, origin: Origin, **context: Any) -> bytes:
         plan,
         origin,
         names=tables.ordered((text, index) for index, text in enumerate(plan.input_names)),
-        block_rows=tables.block_rows(max(1, len(plan.folds))),
+        block_rows=tables.block_rows(max(1, len(plan.folds)) * plan.n_scores),
         labels=[
             label if isinstance(label, str) else literals.json_text(label)
             for label in plan.classes or ()

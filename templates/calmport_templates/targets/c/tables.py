@@ -36,7 +36,8 @@ def indexed(term: TermTable) -> tuple[TermTable, CutIndex | None]:
         if on_cells and high * density <= 4 * len(cuts) + 8:
             cells = range(int(high * density) + 1)
             slots = [*(bisect_right(cuts, cell / density) for cell in cells), len(cuts) + 1]
-            curves = [[curve[slot] for slot in slots] for curve in term.curves]
+            by_slot = np.reshape(term.curves, (len(term.curves), term.n_slots, -1))
+            curves = by_slot[:, slots].reshape(len(by_slot), -1).tolist()
             return replace(term, curves=curves), CutIndex(0.0, high, density, len(cells))
     options = (_guided(cuts, cells_per_cut * len(cuts)) for cells_per_cut in (1, 2, 4, 8))
     return term, min(options, key=lambda bins: bins.step)
@@ -60,6 +61,6 @@ def ordered(entries: Iterable[tuple[Any, int]]) -> list[tuple[Any, int]]:
     return sorted((key if isinstance(key, str) else float(key), slot) for key, slot in entries)
 
 
-def block_rows(n_folds: int) -> int:
-    """Each row takes a few stack cells per fold, but a block of under 16 rows is slow."""
-    return max(1, min(256, 1280 // n_folds), min(16, 16384 // n_folds))
+def block_rows(n_scores: int) -> int:
+    """A row takes a few stack cells for each of its folds' scores, but under 16 rows is slow."""
+    return max(1, min(256, 1280 // n_scores), min(16, 16384 // n_scores))

@@ -1,6 +1,7 @@
 """SQL: a query or view, in the dialect of one of four engines."""
 
 from calmport.spec.order_statistic import check_alpha
+from calmport.spec.values import as_text
 from calmport_templates.scorers.lowering import Capability
 from calmport_templates.scorers.target import ExportTarget, Limit, Option, Runner
 from calmport_templates.targets.sql import engines, faults, query
@@ -24,6 +25,11 @@ TARGET = ExportTarget(
             normalise=check_alpha,
         ),
         Option("ledger", "add each feature's contribution and rule.", bool, False, normalise=bool),
+        Option(
+            "for_class",
+            "of many classes, the one that the ledger is about; by default the predicted one.",
+            normalise=lambda label: as_text(label, "for_class"),
+        ),
         Option(
             "keep",
             "copy this column to the output, in place of the inputs.",

@@ -44,7 +44,10 @@ type Result = tuple[list[str], list[Sequence[Any]]]
 def result_table(origin: Origin) -> ResultTable:
     options = origin.options
     return ResultTable(
-        options["alpha"], options["ledger"], DIALECTS[options["dialect"]].column_name
+        options["alpha"],
+        options["ledger"],
+        DIALECTS[options["dialect"]].column_name,
+        options["for_class"],
     )
 
 

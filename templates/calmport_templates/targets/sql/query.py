@@ -31,9 +31,12 @@ def _context(
     alpha: float | None,
     ledger: bool,
     keep: list[str] | None,
+    for_class: str | None,
 ) -> dict[str, Any]:
     if alpha is not None and not plan.folds:
         raise InputError("alpha needs a model with intervals or sets, and this one has none")
+    if for_class is not None and not ledger:
+        raise InputError("for_class chooses the class of a ledger, so it needs the ledger")
     sql = DIALECTS[dialect]
     alpha = plan.alpha if alpha is None else alpha
     keep = plan.input_names if keep is None else keep
@@ -45,6 +48,7 @@ def _context(
     return {
         "sql": sql,
         "alpha": alpha,
+        "explained": plan.output.find_class(for_class),
         "kept": kept,
         "source": _qualified(sql, table),
         "view": None if name is None else _qualified(sql, name),
@@ -68,11 +72,18 @@ def _kept_columns(sql: Dialect, keep: list[str], results: list[str]) -> dict[str
 
 
 def _check_size(sql: Dialect, plan: Plan, n_kept: int) -> None:
-    width = 2 * len(plan.features) + 10  # the results, with a ledger
+    width = 2 * len(plan.features) + 9 + plan.n_scores  # the results, with a ledger
+    n_sums = len(plan.members) * plan.n_scores + (3 if plan.margins else 0)
+    places = len(plan.members) * len(plan.features) if plan.has_many_classes else 0
     if sql.carries_columns:
-        n_sums = len(plan.members) + (3 if plan.margins else 0)
         sums = n_sums * (len(plan.features) // sql.terms_per_stage + 2) + 2 * len(plan.folds)
         width += sums + sum(feature.is_categorical for feature in plan.features)
+        width += places + 2 * (plan.n_scores - 1)
+    if (needed := max(width, places, n_sums)) > sql.max_columns:
+        raise InputError(
+            f"{sql.engine} allows {sql.max_columns:,} columns, and this model needs {needed:,}; "
+            "train with fewer folds or features"
+        )
     room = sql.max_columns - width
     if n_kept > room:
         raise InputError(
