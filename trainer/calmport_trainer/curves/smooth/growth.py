@@ -66,6 +66,8 @@ def offer(fit: CurveFit, bends: bool = True) -> None:
             if not bends and shape.kind != "tail" and score > tuning.RELATED:
                 fit.priors.related.add(term.shapes)
             offers.append((score, index, component))
+    if len(fit.priors.related) < tuning.LEAST_RELATED * len(fit.terms):
+        fit.priors.related.clear()
     room = min(tuning.OFFERED_COLUMNS, tuning.MOST_COLUMNS - fit.design.size)
     taken: dict[int, list[Component]] = {}
     for _, index, component in sorted(offers, key=lambda offer: -offer[0]):

@@ -47,6 +47,7 @@ LEAST_BATCH_EFFECT = 0.5  # of the noise; batches that add less are ignored for 
 BAR = 2.0  # a feature with no effect is then exactly zero nine times in ten
 CROWDED_BAR = -2.0  # in a crowded table, many effects too weak to prove still add up
 RELATED = 3.0  # that goes only for a feature whose z², on its own, is this far above 1
+LEAST_RELATED = 0.15  # and only if this share of the features are such: chance gives a third of it
 CONTRAST_BAR = 0.0  # its split has passed a test already
 DETAIL_BAR = 4.0  # a detail was chosen among many
 # It costs turns, so it has to matter as well as be real: these are shares of all that is left
