@@ -7,7 +7,7 @@ from pathlib import Path
 
 from benchmarks.datasets import Folder
 
-QUALITY = ["accuracy", "truths", "unseen", "motor", "stability", "coverage", "pricing"]
+QUALITY = ["accuracy", "truths", "unseen", "motor", "stability", "coverage", "pricing", "dates"]
 SPEED = ["training", "growth", "runtime", "scorers", "command"]
 PARTS = QUALITY + SPEED
 

@@ -10,6 +10,7 @@ import numpy as np
 from calmport import Model
 from calmport.spec.additive import Additive, Condition, Curve, Split, Term, map_curves
 from calmport.spec.calibration import Calibration, Fold, Growth, Margin, Scale, Stops
+from calmport.spec.dates import PARTS
 from calmport.spec.features import Feature, inputs_of
 from calmport.spec.inputs import Input
 from calmport.spec.many_classes import ManyClasses
@@ -32,6 +33,7 @@ HOSTILE = [
 ]
 HOSTILE += ["prediction", "a.b", "a_b", "__proto__", "constructor", "??/", "\\u0041", "😀", "%s"]
 POINTS = np.array([-1e9, -2.5, -1, 0, 0.1, 0.30000000000000004, 1, 1.5, 2, 7, 20180131.5])
+WHEN = Input("when", span=(-3e8, 1.7e9), familiar=(-4e8, 1.7e9), is_date=True)
 OBJECTIVES = {
     "identity": "squared_error",
     "logit": "log_loss",
@@ -77,6 +79,8 @@ def with_limits(model, support=None, seed=0):
     rng = np.random.default_rng(seed)
 
     def limited(feature):
+        if feature.input.is_date:
+            return with_input(feature, missing_values=("n/a", "1900-01-01"))
         if feature.takes_text:
             return with_input(feature, missing_values=("n/a", "A", "99"))
         familiar = None if feature.levels else (-1.0, 7.0)
@@ -112,11 +116,13 @@ def random_model(
     depth=2,
     rereads=(),
     classes=("ant", "bee", "cod", "doe"),
+    date=None,
 ):
     """`folds=0` gives a bare model; `residuals` is the most that one fold has.
 
     `rereads` has, for each further feature, the position of the feature whose input it shares.
     `classes` are those of the softmax link.
+    `date` is a date input, which gets a feature for its trend and for each of its parts.
     """
     shape = (len(classes),) if link == "softmax" else ()
     n_lists = {"logit": 2, "softmax": len(classes)}.get(link)
@@ -132,10 +138,20 @@ def random_model(
         for count, index in enumerate(rereads)
     )
 
+    if date is not None:
+        features += tuple(Feature.of(date, part) for part in [None, *PARTS.values()])
+
+    def points(feature):
+        if feature.is_trend:
+            return np.linspace(*feature.span, 9).round()
+        return POINTS if feature.part is None else np.linspace(*feature.span, 12)[1:-1].round(1)
+
     def condition(index):
         missing, unseen = rng.integers(2, size=2).astype(bool).tolist()
         if features[index].levels is None:
-            return Condition(index, float(rng.choice(POINTS)), missing_right=missing)
+            return Condition(
+                index, float(rng.choice(points(features[index]))), missing_right=missing
+            )
         slots = np.flatnonzero(rng.integers(2, size=len(features[index].levels)))
         return Condition(index, None, frozenset(slots.tolist()), missing, unseen)
 
@@ -153,7 +169,8 @@ def random_model(
     def additive(with_rows=False):
         terms = []
         for index, feature in enumerate(features):
-            cuts = np.empty(0) if feature.levels else POINTS[rng.random(len(POINTS)) < 0.5]
+            cuts = np.empty(0) if feature.levels else points(feature)
+            cuts = cuts[rng.random(len(cuts)) < 0.5]
             terms.append(Term(cuts, node(index, len(feature.levels or cuts) + 2, depth, with_rows)))
         return Additive(np.float64(rng.normal(size=shape or None)), tuple(terms))
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from calmport import InputError
+from calmport.spec.dates import as_seconds, looks_iso
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -41,7 +42,9 @@ def parse_cuts(
     for value in values:
         columns, _, numbers = value.rpartition("=")
         try:
-            cuts = [float(number) for number in numbers.split(",")]
+            cuts = [
+                as_seconds(x, columns) if looks_iso(x) else float(x) for x in numbers.split(",")
+            ]
         except ValueError:
             cuts = []
         if not (columns and cuts and all(map(isfinite, cuts))):
@@ -104,7 +107,7 @@ class _Features:
     def __init__(self, reader: TrainingReader, table: TrainingTable) -> None:
         self.reader, self.left_out = reader, table.left_out
         self.values = table.features
-        self.numeric = [name for name, values in self.values.items() if values.dtype.kind == "f"]
+        self.numeric = [name for name, values in self.values.items() if values.dtype.kind in "fM"]
 
     def named(self, option: str, typed: tuple[str, ...]) -> list[str]:
         return [self._feature(option, name) for name in self.reader.names(typed)]

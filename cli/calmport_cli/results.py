@@ -6,10 +6,12 @@ import numpy as np
 import pyarrow as pa
 
 from calmport import Model
-from calmport.arrays import Ints
+from calmport.arrays import Array, Ints
 from calmport.scoring.ledger import strongest
 from calmport.scoring.results import ledger_columns, prediction_columns, pushes, rule_numbers
+from calmport.spec.features import Feature
 from calmport.tables.batch import Batch
+from calmport.views.units import number_text
 from calmport_cli.tables.cells import as_text, plain
 
 Columns = dict[str, pa.Array]
@@ -34,7 +36,11 @@ class Results:
     def _reasons(self, inputs: pa.Table, batch: Batch) -> Columns:
         model, rows = self.model, np.arange(len(batch))
         names = pa.array(model.feature_names)
-        values = [plain(inputs[feature.input.name]) for feature in model.features]
+        pairs = zip(model.features, batch.columns, strict=True)
+        values = [
+            _calendar_cells(*each) if each[0].input.is_date else plain(inputs[each[0].input.name])
+            for each in pairs
+        ]
         texts, numbers = rule_numbers(model, batch)
         rules = pa.array(texts, pa.string())
         contributions, rivals = pushes(model, batch, self.for_class)
@@ -50,6 +56,15 @@ class Results:
                 f"reason_{rank}_{size}": pa.array(contributions[rows, feature], mask=none),
             }
         return columns
+
+
+def _calendar_cells(feature: Feature, column: Array) -> pa.Array:
+    """What a date's feature sees, in words."""
+    if feature.levels is not None:
+        return pa.array([*feature.levels, None]).take(column)
+    numbers, codes = np.unique(column, return_inverse=True)
+    texts = [None if x != x else number_text(feature, x) for x in numbers.tolist()]
+    return pa.array(texts, pa.string()).take(codes)
 
 
 def _one_per_row(columns: list[pa.Array], chosen: Ints) -> pa.Array:

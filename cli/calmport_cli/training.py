@@ -4,6 +4,7 @@ import re
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,8 @@ from calmport import InputError, Model
 from calmport.arrays import Floats
 from calmport.errors import quoted
 from calmport.formatting import aligned, confidence, counted, figure, listed, visible
+from calmport.spec.dates import date_text
+from calmport.spec.features import Feature
 from calmport.spec.guarantee import guarantee
 from calmport.spec.limits import MAX_CLASSES
 from calmport.spec.links import Link
@@ -22,11 +25,11 @@ from calmport_cli.estimator_options import EstimatorOptions
 from calmport_cli.feature_options import FeatureOptions
 from calmport_cli.messages import note
 from calmport_cli.tables.cells import MAYBE_MISSING, Column, spell
-from calmport_cli.tables.dates import read_times
+from calmport_cli.tables.dates import read_dates
 from calmport_cli.tables.for_training import TrainingReader
 from calmport_cli.tables.kinds import Kind, is_named_identifier, kind_of
 from calmport_cli.tables.names import fold
-from calmport_trainer.data.timeline import LONGEST_HISTORY, holds_dates, runs_one_way
+from calmport_trainer.data.timeline import likeness_to_a_clock
 
 _LONGEST_NAME = 80
 _MOST_LISTED = 12  # classes
@@ -39,7 +42,7 @@ class Run:
     ) -> None:
         # The reader is not kept, so that the file's text is freed before the fit.
         self.source, self.numbers, self.options = reader.table.source, reader.table.numbers, options
-        self.table = reader.read()
+        self.table, self.day_first = reader.read(), reader.roles.day_first
         self.groups = self.table.groups
         if self.groups is None and not (options.no_calibration or options.jackknife):
             self.groups = self.table.repeated_id
@@ -142,7 +145,7 @@ class Run:
         link = ", with a log link" if model.link == "log" else ""
         note(f"Objective: {chosen}{link}, since {why}. --objective sets another.")
 
-    def check_latest_fifth(self, estimator: Any, day_first: bool | None) -> str | None:
+    def check_latest_fifth(self, estimator: Any) -> str | None:
         """Add the check to the estimator's model if a column is time, or say why that failed."""
         table = self.table
         if not table.dates:
@@ -151,9 +154,9 @@ class Run:
         try:
             for column in table.dates[1:]:
                 with suppress(InputError):
-                    times[column.name] = self._times(column, day_first)
-            times = {name: self._times(table.dates[0], day_first)} | times
-            name = max(times, key=lambda each: _likeness_to_a_clock(times[each]))
+                    times[column.name] = self._times(column)
+            times = {name: self._times(table.dates[0])} | times
+            name = max(times, key=lambda each: likeness_to_a_clock(times[each]))
             others = " (--date picks another)" if len(table.dates) > 1 else ""
             note(f"Training again without the latest fifth by {name!r}{others}...")
             chosen = pd.Series(times[name][table.labelled], name=name)
@@ -162,10 +165,23 @@ class Run:
             return f"No check on the latest fifth by {name!r}: {reason}."
         return None
 
-    def _times(self, column: Column, day_first: bool | None) -> Floats:
+    def _times(self, column: Column) -> Floats:
         if kind_of(column) is Kind.NUMBER:
             return self.numbers.read(column)
-        return read_times(column, day_first)
+        return read_dates(column, self.day_first)
+
+    def with_spellings(self, model: Model) -> Model:
+        """The model with how the file wrote its dates, so that scoring reads them alike."""
+
+        def noted(feature: Feature) -> Feature:
+            if (written := self.table.date_inputs.get(feature.input.name)) is None:
+                return feature
+            column = replace(
+                feature.input, epoch_unit=written.epoch_unit, day_first=written.day_first
+            )
+            return replace(feature, input=column)
+
+        return replace(model, features=tuple(map(noted, model.features)))
 
     def _task(self) -> str:
         y, options = self.table.y, self.options
@@ -259,13 +275,6 @@ def _codes(spellings: Sequence[str], mark: str | None) -> list[Level]:
     return codes
 
 
-def _likeness_to_a_clock(times: Floats) -> tuple[bool, bool, bool]:
-    """When a row arose is known for nearly all, orders the table, and spans less than birthdays."""
-    known = times[np.isfinite(times)]
-    is_brief = len(known) > 0 and bool(np.ptp(known) < LONGEST_HISTORY)
-    return len(known) > 0.9 * len(times), runs_one_way(known), is_brief or holds_dates(known)
-
-
 def _describe(values: pd.Series) -> str:
     if isinstance(values.dtype, pd.CategoricalDtype):
         levels = values.cat.categories.tolist()
@@ -274,6 +283,9 @@ def _describe(values: pd.Series) -> str:
             text += f" in order from {spell(levels[0])!r:.40} to {spell(levels[-1])!r:.40}"
         if doubtful := [each for each in levels if str(each).lower() in MAYBE_MISSING]:
             text += f", among them {quoted(doubtful)} (see --missing)"
+    elif values.dtype.kind == "M":
+        first, last = (date_text(each.timestamp()) for each in (values.min(), values.max()))
+        text = f"dates from {first} to {last}"
     else:
         text = "numeric" if values.dtype.kind == "f" else "true or false"
     missing = int(values.isna().sum())

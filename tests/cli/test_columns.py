@@ -11,7 +11,7 @@ import pytest
 from calmport import InputError
 from calmport_cli.tables import Layout, kinds
 from calmport_cli.tables.cells import Column
-from calmport_cli.tables.dates import read_times
+from calmport_cli.tables.dates import read_dates
 from calmport_cli.tables.for_training import Roles, TrainingReader
 from tests.cli.sample import as_csv, write
 
@@ -72,9 +72,6 @@ def test_one_padded_number_does_not_make_codes():
         ("c", [str(i) for i in range(N)], "counts the rows"),
         ("__index_level_0__", [str(i * i) for i in range(N)], "counts the rows"),
         ("c", [str(1000 + i * 7 % N) for i in range(N)], "counts the rows"),
-        ("c", [f"{day:%Y-%m-%d %H:%M}" for day in DAYS], "dates"),
-        ("c", [f"{day:%d.%m.%Y}" for day in DAYS], "dates"),
-        ("c", [f"{day:%b %d, %Y}" for day in DAYS], "dates"),
         ("order_date", [f"{day:%Y%m%d}" for day in DAYS], "dates"),
     ],
     ids=lambda value: value[0],
@@ -189,7 +186,7 @@ def test_parquet_gives_the_table_that_csv_gives():
     pq.write_table(pa.table(columns), "t.parquet")
     typed, text = TrainingReader("t.parquet", Layout(), Roles("y")).read(), read(columns)
     pd.testing.assert_frame_equal(typed.X, text.X)
-    assert typed.left_out == text.left_out == {"day": "it holds dates"}
+    assert typed.left_out == text.left_out == {}
 
 
 @pytest.mark.parametrize(
@@ -200,12 +197,12 @@ def test_dates_are_put_in_order(spelling):
     order = np.random.default_rng(0).permutation(N)
     column = Column("day", pa.array([*(DAYS[i].strftime(spelling) for i in order), ""]))
     days = [*(pd.Timestamp(DAYS[i]).timestamp() // 86_400 for i in order), np.nan]
-    np.testing.assert_array_equal(read_times(column, None) // 86_400, days)
+    np.testing.assert_array_equal(read_dates(column, None) // 86_400, days)
 
 
 def test_day_and_month_that_could_be_swapped_need_a_choice():
     column = Column("day", pa.array(["01/02/2024", "02/01/2024"]))
     with pytest.raises(InputError, match="--day-first or --month-first"):
-        read_times(column, None)
-    assert np.diff(read_times(column, True)) == -30 * 86_400
-    assert np.diff(read_times(column, False)) == 30 * 86_400
+        read_dates(column, None)
+    assert np.diff(read_dates(column, True)) == -30 * 86_400
+    assert np.diff(read_dates(column, False)) == 30 * 86_400

@@ -190,7 +190,8 @@ def test_latest_fifth_shows_a_shift_that_shuffled_folds_hide():
     found = re.search(r"latest fifth by 'day' \(30 rows\).*RMSE (.*), coverage 0\.0%", printed)
     assert float(found[1]) == pytest.approx(10, abs=0.5)
     assert "latest" not in train(frame, BARE, "--no-date-check")[1]
-    assert "--day-first" in train(frame.assign(day=["1/2/2024", "2/1/2024"] * 75), BARE)[1]
+    doubtful = frame.assign(day=["1/2/2024", "2/1/2024"] * 75)
+    assert "--day-first" in train(doubtful, BARE, "--drop", "day")[1]
 
 
 ODD = {
@@ -285,7 +286,7 @@ def orders(rows=400):
 def test_numbers_that_are_time_get_the_check_in_every_view(kind):
     frame, times = orders()
     model, printed = train(frame.assign(c=times[kind]), "--folds", 2, "--report", "report.html")
-    assert "c" not in model.input_names
+    assert ("c" in model.input_names) == (kind == "seconds")
     latest = model.training.latest
     assert (latest.column, latest.rows) == ("c", 80)
     assert latest.coverage < 0.7

@@ -150,7 +150,6 @@ def command(
     data_path: str,
     output: str,
     report: str | None,
-    day_first: bool | None,
     no_date_check: bool,
     layout: Layout,
     **choices: Any,
@@ -174,8 +173,8 @@ def command(
     estimator = run.fit()
     run.describe_copies(estimator.to_model())
     run.describe_objective(estimator.to_model())
-    unchecked = None if no_date_check else run.check_latest_fifth(estimator, day_first)
-    model = estimator.to_model()
+    unchecked = None if no_date_check else run.check_latest_fifth(estimator)
+    model = run.with_spellings(estimator.to_model())
     if report:
         from calmport_templates.report import render_report
 

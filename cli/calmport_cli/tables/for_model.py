@@ -15,9 +15,12 @@ from calmport.errors import quoted
 from calmport.formatting import counted
 from calmport.spec.features import inputs_of
 from calmport.spec.inputs import Input
+from calmport.tables.columns import seconds_in
 from calmport_cli.messages import note
 from calmport_cli.tables import Layout
 from calmport_cli.tables.cells import MAYBE_MISSING, NO_TEXT, Column, as_text, flags, present
+from calmport_cli.tables.dates import as_times, read_dates
+from calmport_cli.tables.kinds import Kind, kind_of
 from calmport_cli.tables.names import candidates, fold
 from calmport_cli.tables.numerals import is_numeral, rounding_merges
 from calmport_cli.tables.reading import Block, TableReader
@@ -96,7 +99,8 @@ class ModelReader:
 
     def settle(self, block: Block, others: Sequence[str] = ()) -> None:
         """Find the decimal mark, if this block shows it."""
-        columns = [self._cells(block, each) for each in self.model.inputs if not each.takes_text]
+        numeric = (each for each in self.model.inputs if not (each.takes_text or each.is_date))
+        columns = [self._cells(block, each) for each in numeric]
         self.table.numbers.settle([*columns, *(block.named[name] for name in others)])
 
     def _cells(self, block: Block, model_input: Input) -> Column:
@@ -106,7 +110,11 @@ class ModelReader:
         columns = {}
         for model_input in inputs_of(self.model.features):
             column = self._cells(block, model_input)
-            if model_input.takes_text:
+            if model_input.is_date:
+                columns[model_input.name] = pa.array(
+                    as_times(self._seconds(column, model_input)), from_pandas=True
+                )
+            elif model_input.takes_text:
                 columns[model_input.name] = self.levels[model_input.name].read(column)
             else:
                 numbers = self.table.numbers.read(_without_labels(column, model_input))
@@ -116,6 +124,12 @@ class ModelReader:
         if (name := self.model.exposure) is not None:
             columns[name] = pa.array(self.table.amounts(block.named[name], "exposure"))
         return pa.table(columns)
+
+    def _seconds(self, column: Column, model_input: Input) -> Floats:
+        """A number is an epoch time only if training had those."""
+        if model_input.epoch_unit is not None and kind_of(column) is Kind.NUMBER:
+            return seconds_in(self.table.numbers.read(column), model_input)
+        return read_dates(column, model_input.day_first)
 
     def labels(self, column: Column) -> tuple[Array, Array]:
         """The target's values, and which rows have one."""

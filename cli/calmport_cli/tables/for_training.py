@@ -8,12 +8,15 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from calmport import InputError
-from calmport.arrays import Array, Bools, Floats
+from calmport.arrays import Array, Bools
 from calmport.errors import quoted
+from calmport.spec.inputs import Input
 from calmport.spec.limits import MAX_FEATURES
 from calmport.spec.links import Link
+from calmport.tables.columns import seconds_in
 from calmport_cli.tables import Layout
 from calmport_cli.tables.cells import Column, as_text, flags, present
+from calmport_cli.tables.dates import as_times, day_comes_first, read_dates
 from calmport_cli.tables.kinds import (
     AN_IDENTIFIER,
     Kind,
@@ -26,7 +29,12 @@ from calmport_cli.tables.levels import in_order, merge_spellings, read_levels
 from calmport_cli.tables.names import locate_assigned, locate_pair
 from calmport_cli.tables.numerals import EXACT_WHOLE_NUMBERS, rounding_merges
 from calmport_cli.tables.reading import TableReader
-from calmport_trainer.data.timeline import find_time, holds_dates
+from calmport_trainer.data.timeline import (
+    counts_from_1970,
+    find_time,
+    holds_dates,
+    numbers_the_rows,
+)
 
 _LEAST_REPEATED = 0.02  # the share of rows that must repeat an identifier for it to make groups
 
@@ -41,6 +49,7 @@ class Roles:
     exposure: str | None = None
     offset: str | None = None
     date: str | None = None
+    day_first: bool | None = None
     features: tuple[str, ...] = ()
     drop: tuple[str, ...] = ()
     categorical: tuple[str, ...] = ()
@@ -67,6 +76,7 @@ class TrainingTable:
     offset: str | None = None
     dates: list[Column] = field(default_factory=list)  # text, a date type or numbers
     left_out: dict[str, str] = field(default_factory=dict)
+    date_inputs: dict[str, Input] = field(default_factory=dict)  # with how the file wrote them
     repeated_id: pd.Series | None = None  # an identifier that was left out, and that rows share
 
     @property
@@ -96,6 +106,7 @@ class TrainingReader:
         self.numeric = self.names(roles.numeric)
         self.asked_for = {*self.names(roles.features), *self.categorical, *self.numeric}
         self.dates: list[Column] = []
+        self.date_inputs: dict[str, Input] = {}
 
     def names(self, typed: tuple[str, ...]) -> list[str]:
         """The file's spelling of names from the command line."""
@@ -149,7 +160,9 @@ class TrainingReader:
                 f"no column is left to predict {target.name!r} from"
                 + (f" ({reasons}). --features names the ones to use" if reasons else "")
             )
-        table = TrainingTable(pd.DataFrame(features), y, labelled, left_out=left_out)
+        table = TrainingTable(
+            pd.DataFrame(features), y, labelled, left_out=left_out, date_inputs=self.date_inputs
+        )
         self._add_special_columns(table)
         table.repeated_id = _repeated_id(table, columns)
         table.dates = table.dates or self._time_among_numbers(table, columns, unused)
@@ -264,17 +277,25 @@ class TrainingReader:
             )
         if kind is Kind.NUMBER:
             values = self._measurements(column, asked_for)
-            if isinstance(values, _LeftOut) or not rounding_merges(column, values):
+            if (
+                isinstance(values, _LeftOut)
+                or name in self.date_inputs
+                or not rounding_merges(column, values)
+            ):
                 return values
-        if kind in (Kind.DATE, Kind.OTHER) and not asked_for:
-            return _LeftOut(f"it holds {'dates' if kind is Kind.DATE else column.cells.type}")
+        if kind is Kind.DATE:
+            day_first = day_comes_first(column, self.roles.day_first)
+            self.date_inputs[name] = Input(name, is_date=True, day_first=day_first)
+            return as_times(read_dates(column, day_first))
+        if kind is Kind.OTHER and not asked_for:
+            return _LeftOut(f"it holds {column.cells.type}")
         levels = read_levels(column)
         rows = int(levels.notna().sum())
         if not asked_for and is_identifier(name, len(levels.categories), rows):
             return _LeftOut(AN_IDENTIFIER)
         return merge_spellings(levels, name, self.roles.level_case)
 
-    def _measurements(self, column: Column, asked_for: bool) -> Floats | _LeftOut:
+    def _measurements(self, column: Column, asked_for: bool) -> Array | _LeftOut:
         remedy = "; mend it, or see --missing, --categorical and --drop"
         values = self.table.numbers.read(column, remedy)
         known = values[~np.isnan(values)]
@@ -282,9 +303,15 @@ class TrainingReader:
             return _LeftOut("it is empty")
         if holds_dates(known):
             self.dates.append(column)
-            return values if asked_for else _LeftOut("it holds dates")
-        reason = None if asked_for else reason_to_skip(column.name, known, len(values))
-        return _LeftOut(reason) if reason else values
+            if unit := counts_from_1970(known):
+                self.date_inputs[column.name] = Input(column.name, is_date=True, epoch_unit=unit)
+                return as_times(seconds_in(values, self.date_inputs[column.name]))
+            return values if asked_for else _LeftOut("it holds dates as plain numbers")
+        if asked_for:
+            return values
+        if reason := reason_to_skip(column.name, known, len(values)):
+            return _LeftOut(reason)
+        return _LeftOut("it is a serial number") if numbers_the_rows(known) else values
 
     def _categories(self, column: Column, kind: Kind) -> pd.Categorical:
         """Levels that match by value if all are numbers, so that 1 and 1.0 are one."""

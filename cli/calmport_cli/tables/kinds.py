@@ -10,7 +10,6 @@ import pyarrow.compute as pc
 from calmport.arrays import Floats
 from calmport_cli.tables.cells import Column, among, flags, present
 from calmport_cli.tables.numerals import is_numeral
-from calmport_trainer.data.timeline import numbers_the_rows
 
 _SAMPLE_CELLS = 20_000
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
@@ -84,7 +83,7 @@ def reason_to_skip(name: str, values: Floats, table_rows: int) -> str | None:
             return "it counts the rows"
     if is_named_identifier(name) and is_identifier(name, distinct, len(values)):
         return AN_IDENTIFIER
-    return "it is a serial number" if numbers_the_rows(values) else None
+    return None
 
 
 def _kind_of_type(kind: pa.DataType) -> Kind:

@@ -33,7 +33,8 @@ _ROUNDING = 1e-12  # of a probability: a smaller step may come from rounding alo
 def audit(model: ModelSpec, for_class: Label | None = None) -> Audit:
     """Whether the prediction never falls, never rises or does both as each feature grows.
 
-    An ordered feature grows from each level to the next. Other categorical ones are left out.
+    An ordered feature grows from each level to the next. Other categorical ones are left out,
+    and so are dates, whose calendar parts come round again.
     A verdict holds for all possible rows, including those with missing values and unseen levels
     in the other features. It is "unproven" where neither a proof nor a counter-example was found.
     Of many classes, each one's probability is audited, or that of `for_class` alone.
@@ -48,6 +49,7 @@ def audit(model: ModelSpec, for_class: Label | None = None) -> Audit:
     growing = [
         i for i in auditors[0].readers if features[i].ordered or not features[i].is_categorical
     ]
+    growing = [index for index in growing if not features[index].input.is_date]
     findings = tuple(auditor.finding(index) for index in growing for auditor in auditors)
     return Audit(subject, findings, model.inputs, model.target_display)
 
@@ -62,6 +64,7 @@ class _Auditor:
         self.examples = ExampleRows(model, self.ensemble.grids)
         self.row_scorer = RowScorer(self.ensemble)
         self.first_readers = self.ensemble.first_readers
+        self.has_parts = any(feature.part for feature in model.features)
         self.readers: dict[int, list[int]] = {}
         for index, first in enumerate(self.first_readers):
             self.readers.setdefault(first, []).append(index)
@@ -150,7 +153,7 @@ class _Auditor:
         slots = starts.T[:, :, None].repeat(n_bins, axis=2)
         slots[index] = np.arange(n_bins)
         evidence = self._largest_step(sign, slots)
-        return evidence, exhaustive and evidence is None
+        return evidence, exhaustive and evidence is None and not self.has_parts
 
     def _largest_step(self, sign: int, slots: Ints) -> Evidence | None:
         """The best step in (features, sweeps, steps) slots. One feature grows along a sweep."""
@@ -162,7 +165,14 @@ class _Auditor:
             return None
         sweep, step = np.argwhere(gains == gains.max())[0]
         before, after = (self.examples.row(slots[:, sweep, at]) for at in (step, step + 1))
-        first, second = self._means(scores[sweep, step : step + 2]).tolist()
+        pair = scores[sweep, step : step + 2]
+        if self.has_parts:  # no date may have all those slots, so the rows themselves decide
+            pair = self._scores(
+                np.transpose([self.row_scorer.slots(x, {}) for x in (before, after)])
+            )
+            if sign * self._steps(pair[None]).item() <= 0:
+                return None
+        first, second = self._means(pair).tolist()
         return Evidence((before, after), (first, second))
 
     def _steps(self, scores: Floats) -> Floats:

@@ -8,8 +8,10 @@ from typing import cast
 import numpy as np
 
 from calmport.arrays import Bools, Floats, Ints
+from calmport.spec.dates import DAY, HOUR, iso_text
 from calmport.spec.features import Feature, first_readers
 from calmport.spec.grid import Grid
+from calmport.spec.inputs import Input
 from calmport.spec.model import ModelSpec
 from calmport.spec.values import Level
 
@@ -17,7 +19,8 @@ from calmport.spec.values import Level
 class ExampleRows:
     """Example values for the slots of a model's features, on the given grids.
 
-    Where several features read one input, the first one's slot gives the value.
+    Where several features read one input, the first one's slot gives the value. A date is one that
+    has the slots of as many of its parts as it can.
     """
 
     def __init__(self, model: ModelSpec, grids: Sequence[Grid]) -> None:
@@ -45,7 +48,22 @@ class ExampleRows:
 
     def _cell(self, index: int, slots: Ints) -> tuple[str, Level | None]:
         feature = self._model.features[index]
+        if feature.input.is_date:
+            return feature.input.name, self._date(feature.input, slots)
         return feature.input.name, _value(feature, self._grids[index].cuts, slots[index])
+
+    def _date(self, column: Input, slots: Ints) -> str | None:
+        features = self._model.features
+        trend, *parts = (index for index in self._leading if features[index].input == column)
+        if slots[trend] > len(cuts := self._grids[trend].cuts):
+            return None
+        times = _times_in(cuts, slots[trend], column.span or (0.0, 0.0))
+        for index in parts:
+            values = features[index].sees(times)
+            found = values if features[index].is_categorical else self._grids[index].slots(values)
+            times = times[found == slots[index]] if slots[index] in found else times
+        times = times[times % DAY == 0] if (times % DAY == 0).any() else times
+        return iso_text(times[len(times) // 2])
 
     def _preference(self, index: int) -> Floats:
         """Higher for a commoner level, or a bin nearer the median."""
@@ -73,6 +91,14 @@ def _value(feature: Feature, cuts: Floats, slot: int) -> Level | None:
         return (*feature.levels, None)[slot]
     others = (f"unseen{n or ''}" if feature.takes_text else -1.0 - n for n in count())
     return next(other for other in others if feature.level_slot(other) == slot)
+
+
+def _times_in(cuts: Floats, slot: int, span: tuple[float, float]) -> Floats:
+    """The start of a date's bin, and its hours for up to a year from there."""
+    high = float(cuts[slot]) if slot < len(cuts) else inf
+    start = float(np.ceil(cuts[slot - 1])) if slot else min(span[0], float(np.ceil(high)) - 1)
+    end = min(high, max(start, span[1]) + 1, start + 366 * DAY)
+    return np.append(start, np.arange(start - start % HOUR + HOUR, end, HOUR))
 
 
 def _inside(cuts: Floats, slot: int, span: tuple[float, float]) -> float:

@@ -31,7 +31,11 @@ def fingerprint(batch: Batch, output: Output, y: Floats, weights: Floats) -> str
         digest.update(numbers)
 
     read = zip(batch.features, batch.columns, strict=True)
-    columns = {feature.input.name: (values, feature.levels) for feature, values in read}
+    columns = {
+        feature.input.name: (values, feature.levels)
+        for feature, values in read
+        if feature.part is None
+    }
     for name in sorted(columns):
         add(name, *columns[name])
     add("target", y, output.by_code if isinstance(output, Classification) else None)

@@ -7,6 +7,7 @@ from typing import get_args
 from calmport.format.field import ANY_FINITE, Field
 from calmport.spec import limits
 from calmport.spec.classification import TwoClasses
+from calmport.spec.dates import FIRST_SECOND, LAST_SECOND, PARTS, PER_SECOND
 from calmport.spec.features import Feature, inputs_of
 from calmport.spec.inputs import Display, Input, Role
 from calmport.spec.links import Link
@@ -26,6 +27,7 @@ def read_features_and_output(root: Field) -> tuple[tuple[Feature, ...], Output]:
         _feature(item, readable) for item in root["features"].items(1, limits.MAX_FEATURES)
     )
     root["features"].distinct([feature.name for feature in features], "name")
+    _check_trends_come_first(root["features"], features)
     exposure = next((column for column in inputs if column.role == "exposure"), None)
     offset = next((item for item in items if item["role"].value == "offset"), None)
     output = _output(root["output"], exposure, offset)
@@ -39,6 +41,15 @@ def read_features_and_output(root: Field) -> tuple[tuple[Feature, ...], Output]:
             "must be in the order that features first read them, then the offset and the exposure"
         )
     return features, output
+
+
+def _check_trends_come_first(field: Field, features: tuple[Feature, ...]) -> None:
+    whole: set[str] = set()
+    for item, feature in zip(field.items(1, len(features)), features, strict=True):
+        if feature.part is None:
+            whole.add(feature.input.name)
+        elif feature.input.name not in whole:
+            item.fail("must come after a feature that reads its date with no part")
 
 
 def read_display(field: Field) -> Display:
@@ -56,7 +67,11 @@ def _input(field: Field) -> Input:
         return Input(name, role=role)
     common = ("name", "type", "role", "had_missing", "missing_values")
     column = Input(name, had_missing=field["had_missing"].flag())
-    if field["type"].choice(["number", "level"]) == "number":
+    if field["type"].choice(["number", "level", "date"]) == "date":
+        column = _date_input(
+            field.only(*common, "span", "familiar", "epoch_unit", "day_first"), column
+        )
+    elif field["type"].value == "number":
         column = _number_input(field.only(*common, "span", "familiar", "whole", "display"), column)
     else:
         column = _level_input(field.only(*common, "levels", "ordered", "labels"), column)
@@ -72,6 +87,19 @@ def _number_input(field: Field, column: Input) -> Input:
         familiar=field.optional("familiar", _span),
         display=field.optional("display", read_display),
         whole=field.optional("whole", Field.flag) or False,
+    )
+
+
+def _date_input(field: Field, column: Input) -> Input:
+    low, high = span = _span(field["span"])
+    field["span"].expect(low >= FIRST_SECOND and high <= LAST_SECOND, "within the years 1 to 9999")
+    return replace(
+        column,
+        is_date=True,
+        span=span,
+        familiar=field.optional("familiar", _span),
+        epoch_unit=field.optional("epoch_unit", lambda unit: unit.choice(PER_SECOND)),
+        day_first=field.optional("day_first", Field.flag),
     )
 
 
@@ -101,9 +129,11 @@ def _span(field: Field) -> tuple[float, float]:
 
 
 def _feature(field: Field, readable: Mapping[str, Input]) -> Feature:
-    source = field.only("name", "input")["input"]
+    source = field.only("name", "input", "part")["input"]
     source.expect(source.text() in readable, 'the name of an input with the role "feature"')
-    return Feature(field["name"].text(), readable[source.value])
+    part = field.optional("part", lambda each: PARTS[each.choice(PARTS)])
+    source.expect(part is None or readable[source.value].is_date, "a date, to have a part")
+    return Feature(field["name"].text(), readable[source.value], part)
 
 
 def _output(field: Field, exposure: Input | None, offset: Field | None) -> Output:

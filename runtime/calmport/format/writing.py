@@ -38,7 +38,10 @@ def to_document(model: ModelSpec) -> Json:
         format_version=FORMAT_VERSION,
         content_hash="",
         inputs=[_input(column, model.output) for column in model.inputs],
-        features=[{"name": each.name, "input": each.input.name} for each in model.features],
+        features=[
+            _present(name=each.name, input=each.input.name, part=each.part and each.part.name)
+            for each in model.features
+        ],
         output=_output(model.output),
         training=_training(model.training),
         model=_additive(model.full, model.features),
@@ -74,6 +77,8 @@ def _input(column: Input, output: Output) -> Json:
         span=column.span,
         familiar=column.familiar,
         whole=column.whole or None,
+        epoch_unit=column.epoch_unit,
+        day_first=column.day_first,
         levels=column.levels and [_level(level) for level in column.levels],
         ordered=column.ordered or None,
         labels=column.labels,

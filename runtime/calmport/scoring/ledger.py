@@ -9,13 +9,12 @@ import numpy as np
 from calmport.arrays import Floats, Ints, Score
 from calmport.errors import InputError
 from calmport.spec.additive import Path
+from calmport.spec.dates import iso_text
 from calmport.spec.features import Feature
-from calmport.spec.inputs import Input
 from calmport.spec.links import Link
 from calmport.spec.output import Outcome, Output
 from calmport.spec.training import Training
 from calmport.spec.values import Label, json_value
-from calmport.tables.batch import surprise
 
 Status = Literal["ok", "missing", "unseen", "outside"]
 
@@ -32,7 +31,7 @@ class Line:
     """One feature's part in a prediction."""
 
     feature: str
-    value: str | float | None  # as given; None if missing
+    value: str | float | None  # as given, but a date in ISO text or as its part; None if missing
     status: Status
     region: int
     rule: str
@@ -116,13 +115,15 @@ def of_one_class[T: LedgerValues](ledger: T, for_class: Label | None) -> T:
     )
 
 
-def read_cell(column: Input, cell: Any) -> tuple[str | float | None, Status, bool]:
+def read_cell(feature: Feature, given: Any) -> tuple[str | float | None, Status, bool]:
     """A row's value as a ledger shows it, and whether it is unfamiliar."""
+    column, cell = feature.column, feature.cell(given)
     value = column.text(cell) if column.takes_text else column.number(cell)
     if value is None or value != value:
-        return None, "missing", not column.had_missing
+        return None, "missing", "missing" in feature.marks
     mark = column.mark(column.level_slot(value) if column.is_categorical else float(value))
-    return value, "ok" if mark is None else surprise(mark), mark is not None
+    status: Status = "ok" if mark is None else "unseen" if mark == "unseen" else "outside"
+    return iso_text(float(value)) if column.is_date else value, status, mark is not None
 
 
 def _line_dict(line: Line) -> dict[str, Any]:

@@ -28,7 +28,7 @@ class OneRow:
         marked: Marked = {}
         scores = self._point.scores(self._point.slots(row, marked))
         if marked:
-            _warn(marked)
+            self._warn(marked)
         score = scores[0] if len(scores) == 1 else self._aggregate(scores)
         if self._output.offset is not None:
             score = self._output.with_offset(np.array([score]), self._offsets(row)).item()
@@ -41,7 +41,7 @@ class OneRow:
         calibration = self._model.require_calibration()
         doubt = calibration.doubt(marked) if marked else None
         if marked and warn:
-            _warn(marked)
+            self._warn(marked)
         exposure, offsets = self._exposure(row), self._offsets(row)
         return self._output.uncertainty_one(calibration, alpha, scores, exposure, doubt, offsets)
 
@@ -83,6 +83,10 @@ class OneRow:
             training=model.training,
         )
 
+    def _warn(self, marked: Marked) -> None:
+        inputs = {column.name: column for column in self._model.inputs}
+        warn_unfamiliar({(name, surprise(inputs[name], mark)): 1 for name, mark in marked})
+
     def _aggregate(self, scores: list[Score]) -> Score:
         score = aggregate_folds(np.array(scores), self._model.aggregate)
         return score if self._output.score_shape else float(score)
@@ -91,7 +95,7 @@ class OneRow:
         model = self._model
         rule = (model.exact_rules[index].rules if exact else model.rules[index])[region]
         feature = model.features[index]
-        value, status, unfamiliar = read_cell(feature.input, cell)
+        value, status, unfamiliar = read_cell(feature, cell)
         factor = self._output.factor(contribution)
         return Line(feature.name, value, status, region, rule, contribution, factor, unfamiliar)
 
@@ -132,7 +136,3 @@ def _number_in(row: Row, name: str) -> Floats:
 
 def _is_off_whole(column: Input, cell: Any) -> bool:
     return bool(column.is_off_whole(column.number(cell)))
-
-
-def _warn(marked: Marked) -> None:
-    warn_unfamiliar({(name, surprise(mark)): 1 for name, mark in marked})

@@ -15,6 +15,7 @@ from calmport.scoring.one_row import OneRow
 from calmport.scoring.row_scorer import Row
 from calmport.scoring.widths import scale_contributions
 from calmport.spec.calibration import aggregate_folds
+from calmport.spec.features import inputs_of
 from calmport.spec.model import ModelSpec
 from calmport.spec.order_statistic import check_alpha
 from calmport.spec.values import Label
@@ -34,9 +35,11 @@ class Predictor(ModelSpec):
         The batch counts its unfamiliar values. With `warn`, rows that are read here also warn.
         """
         if isinstance(X, Batch):
-            if X.features is not self.features and X.features != self.features:
+            if X.features is self.features or X.features == self.features:
+                return X
+            if inputs_of(X.features) != inputs_of(self.features):
                 raise InputError("this batch was read for another model")
-            return X
+            return X.seen_by(self.features)
         batch = read_batch(X, self.features, self.exposure, self.output.offset)
         if warn:
             warn_unfamiliar(batch.unfamiliar())

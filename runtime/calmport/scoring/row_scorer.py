@@ -12,6 +12,7 @@ from calmport.arrays import Score
 from calmport.errors import InputError
 from calmport.scoring.ensemble import Ensemble
 from calmport.scoring.lookup import Route
+from calmport.spec.features import Feature
 from calmport.spec.inputs import Input, Mark
 from calmport.tables.batch import absent_columns
 
@@ -26,12 +27,17 @@ _LARGEST_CUT = 1e9  # far below where doubles skip whole numbers
 
 class RowScorer:
     def __init__(self, ensemble: Ensemble) -> None:
-        self._inputs = []
+        self._inputs: list[
+            tuple[str, list[float] | None, dict[Any, int], float, float, Feature]
+        ] = []
         for feature, grid in zip(ensemble.features, ensemble.grids, strict=True):
             cuts = None if feature.is_categorical else grid.cuts.tolist()
             column = feature.input
             known = dict(column.exact_slots) if cuts is None else _whole_number_slots(column, cuts)
-            self._inputs.append((column.name, cuts, known, *_plain_range(column), column))
+            if column.is_date:  # no cell is its own value
+                self._inputs.append((column.name, cuts, {}, inf, -inf, feature))
+            else:
+                self._inputs.append((column.name, cuts, known, *_plain_range(column), feature))
         self._lookups = ensemble.lookups[0]
         # A list is quicker to index, but many folds' tables would take too much memory as lists.
         indexable: Any = np.ndarray.tolist if len(ensemble.members) == 1 else memoryview
@@ -50,7 +56,7 @@ class RowScorer:
     def slots(self, row: Row, marked: Marked) -> list[int]:
         """The row's marks are put in `marked`."""
         slots: list[int] = []
-        for name, cuts, known, low, high, column in self._inputs:
+        for name, cuts, known, low, high, feature in self._inputs:
             try:
                 value = row[name]
             except KeyError:
@@ -66,7 +72,7 @@ class RowScorer:
             elif (kind is str or kind is float) and value in known:
                 slots.append(known[value])
             else:
-                slots.append(_any_slot(column, cuts, value, marked))
+                slots.append(_any_slot(feature, cuts, value, marked))
         return slots
 
     def scores(self, slots: list[int]) -> list[Score]:
@@ -123,7 +129,8 @@ def _whole_number_slots(column: Input, cuts: list[float]) -> dict[Any, int]:
     return {number: bisect_right(cuts, number) for number in plain}
 
 
-def _any_slot(column: Input, cuts: list[float] | None, value: Any, marked: Marked) -> int:
+def _any_slot(feature: Feature, cuts: list[float] | None, given: Any, marked: Marked) -> int:
+    column, value = feature.column, feature.cell(given)
     encoded: float
     if cuts is None:
         encoded = slot = column.level_slot(value)
@@ -134,7 +141,7 @@ def _any_slot(column: Input, cuts: list[float] | None, value: Any, marked: Marke
         if low <= encoded <= high:
             return bisect_right(cuts, encoded)
         slot = bisect_right(cuts, encoded) if encoded == encoded else len(cuts) + 1
-    if mark := column.mark(encoded):
+    if feature.part is None and (mark := column.mark(encoded)):
         marked[column.name, mark] = True
     return slot
 

@@ -2,9 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from math import ceil
 from typing import Any, Self
 
-from calmport.spec.inputs import Display, Input
+from calmport.arrays import Array
+from calmport.spec.dates import Part, date_text, day_text
+from calmport.spec.inputs import Display, Input, Mark
 from calmport.spec.values import Level
 
 
@@ -14,62 +18,109 @@ class Feature:
 
     name: str
     input: Input
+    part: Part | None = None  # of a date. Without one, the feature is the date's trend.
 
     @classmethod
-    def of(cls, column: Input) -> Self:
-        """The usual feature, which has its input's name."""
-        return cls(column.name, column)
+    def of(cls, column: Input, part: Part | None = None) -> Self:
+        """The usual feature, which is named after its input."""
+        if not column.is_date:
+            return cls(column.name, column)
+        what = "trend" if part is None else part.name.replace("_", " ")
+        return cls(f"{column.name} ({what})", column, part)
+
+    @cached_property
+    def column(self) -> Input:
+        """What the feature sees: its input, or its part of that as a column of its own."""
+        if (part := self.part) is None:
+            return self.input
+        if part.levels is not None:
+            return Input(self.name, part.levels, self.input.had_missing)
+        span = float(part.first), float(part.first + part.period - 1)
+        return Input(self.name, None, self.input.had_missing, span, whole=True)
+
+    @property
+    def source(self) -> tuple[str, Part | None]:
+        """The same for features that see the same values."""
+        return self.input.name, self.part
+
+    @property
+    def is_trend(self) -> bool:
+        return self.input.is_date and self.part is None
+
+    @property
+    def marks(self) -> list[Mark]:
+        """A date is marked once, in its trend."""
+        return self.input.marks if self.part is None else []
+
+    def sees(self, values: Array) -> Array:
+        """The feature's column of a batch, from its input's."""
+        return values if self.part is None else self.part.encode(values)
+
+    def cell(self, given: Any) -> Any:
+        """A cell of `column`, from one of the input."""
+        if self.part is None:
+            return given
+        if (seconds := self.input.number(given)) != seconds:
+            return None
+        value = self.part.of(int(seconds))
+        return value if self.part.levels is None else self.part.levels[value]
+
+    def calendar_text(self, number: float) -> str | None:
+        """The first date, or day of the year, from a number on. None for other features."""
+        if self.is_trend:
+            return date_text(ceil(number))
+        return day_text(ceil(number)) if self.part and self.part.name == "day_of_year" else None
 
     @property
     def levels(self) -> tuple[Level, ...] | None:
-        return self.input.levels
+        return self.column.levels
 
     @property
     def is_categorical(self) -> bool:
-        return self.input.levels is not None
+        return self.column.levels is not None
 
     @property
     def ordered(self) -> bool:
-        return self.input.ordered
+        return self.column.ordered
 
     @property
     def whole(self) -> bool:
-        return self.input.whole
+        return self.column.whole
 
     @property
     def takes_text(self) -> bool:
-        return self.input.takes_text
+        return self.column.takes_text
 
     @property
     def had_missing(self) -> bool:
-        return self.input.had_missing
+        return self.column.had_missing
 
     @property
     def span(self) -> tuple[float, float] | None:
-        return self.input.span
+        return self.column.span
 
     @property
     def labels(self) -> tuple[str, ...] | None:
-        return self.input.labels
+        return self.column.labels
 
     @property
     def display(self) -> Display | None:
-        return self.input.display
+        return self.column.display
 
     @property
     def level_names(self) -> tuple[str, ...]:
-        return self.input.level_names
+        return self.column.level_names
 
     @property
     def exact_slots(self) -> Mapping[Level, int]:
-        return self.input.exact_slots
+        return self.column.exact_slots
 
     @property
     def loose_slots(self) -> Mapping[str, int]:
-        return self.input.loose_slots
+        return self.column.loose_slots
 
     def level_slot(self, value: Any) -> int:
-        return self.input.level_slot(value)
+        return self.column.level_slot(value)
 
 
 def inputs_of(features: Sequence[Feature]) -> tuple[Input, ...]:
@@ -78,6 +129,6 @@ def inputs_of(features: Sequence[Feature]) -> tuple[Input, ...]:
 
 
 def first_readers(features: Sequence[Feature]) -> list[int]:
-    """For each feature, the position of the first one that reads the same input."""
-    first: dict[str, int] = {}
-    return [first.setdefault(each.input.name, index) for index, each in enumerate(features)]
+    """For each feature, the position of the first one that sees the same values."""
+    first: dict[object, int] = {}
+    return [first.setdefault(each.source, index) for index, each in enumerate(features)]

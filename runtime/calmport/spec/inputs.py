@@ -1,11 +1,12 @@
 """The columns that a model reads, and how one of their values finds its slot.
 
-A slot is a position in a curve's scores. Numbers have one per bin, then "missing". Levels have one
-each, then "missing", then "unseen".
+A slot is a position in a curve's scores. Numbers and dates have one per bin, then "missing".
+Levels have one each, then "missing", then "unseen".
 """
 
 from collections import Counter
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from math import inf, nan
@@ -15,7 +16,9 @@ from typing import Any, Literal
 import numpy as np
 
 from calmport.arrays import Array, Bools, Floats
+from calmport.errors import InputError
 from calmport.formatting import reading, rounded_reading
+from calmport.spec.dates import EpochUnit, as_seconds
 from calmport.spec.grid import Grid
 from calmport.spec.immutable import Immutable
 from calmport.spec.values import Level, as_number, as_text, loosen, spell_number
@@ -47,7 +50,7 @@ def shown_text(value: float, display: Display | None) -> str:
 
 @dataclass(frozen=True)
 class Input(Immutable):
-    """One column: numbers, or levels that are all text or all numbers."""
+    """One column: numbers, dates, or levels that are all text or all numbers."""
 
     name: str
     levels: tuple[Level, ...] | None = None
@@ -60,10 +63,13 @@ class Input(Immutable):
     whole: bool = False  # whether every finite training value was a whole number
     familiar: tuple[float, float] | None = None  # a number outside this range is marked
     missing_values: tuple[Level, ...] = ()  # numbers and texts that stand for a missing value
+    is_date: bool = False  # then its numbers, as in `span`, are seconds since 1970
+    epoch_unit: EpochUnit | None = None  # in which the training file counted its dates, if it did
+    day_first: bool | None = None  # how that file wrote dates such as 01/02/2024, if it did
 
     @property
-    def type(self) -> Literal["number", "level"]:
-        return "number" if self.levels is None else "level"
+    def type(self) -> Literal["number", "level", "date"]:
+        return "date" if self.is_date else "number" if self.levels is None else "level"
 
     @property
     def is_categorical(self) -> bool:
@@ -82,7 +88,14 @@ class Input(Immutable):
 
     @cached_property
     def missing_numbers(self) -> tuple[float, ...]:
-        return tuple(code for code in self.missing_values if not isinstance(code, str))
+        """A date's codes match by their time, however a row spells it."""
+        if not self.is_date:
+            return tuple(code for code in self.missing_values if not isinstance(code, str))
+        times = []
+        for code in self.missing_values:
+            with suppress(InputError):
+                times.append(as_seconds(code, self.name, self.epoch_unit))
+        return tuple(times)
 
     @cached_property
     def missing_texts(self) -> tuple[str, ...]:
@@ -116,7 +129,11 @@ class Input(Immutable):
         """One value as a number, NaN if it is missing or stands for that."""
         if isinstance(value, str) and value in self.missing_texts:
             return nan
-        number = as_number(value, self.name)
+        number = (
+            as_seconds(value, self.name, self.epoch_unit)
+            if self.is_date
+            else as_number(value, self.name)
+        )
         return nan if number in self.missing_numbers else number
 
     def text(self, value: Any) -> str | None:

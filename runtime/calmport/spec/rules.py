@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
-from math import ceil, floor, inf
+from math import ceil, floor, inf, isfinite
 
 import numpy as np
 
@@ -88,7 +88,7 @@ def _clause(index: int, feature: Feature, path: Path) -> Clause:
 
 def _in_whole_numbers(clause: Clause) -> Clause:
     """The clause that takes the same whole numbers of the training range."""
-    if (span := clause.feature.input.whole_span) is None:
+    if (span := clause.feature.column.whole_span) is None:
         return clause
     low, high = float(np.ceil(clause.low)), float(np.ceil(clause.high))
     if low >= high:
@@ -147,10 +147,13 @@ def _levels(clause: Clause, most: int | None) -> str:
 
 def _range(clause: Clause, scaled: bool) -> str:
     name, display = clause.feature.name, clause.feature.display
-    low, high = (
-        f"{shown(limit, display):.6g}" if scaled and display else spell_number(limit)
-        for limit in (clause.low, clause.high)
-    )
+
+    def text(limit: float) -> str:
+        if isfinite(limit) and (day := clause.feature.calendar_text(limit)):
+            return day
+        return f"{shown(limit, display):.6g}" if scaled and display else spell_number(limit)
+
+    low, high = text(clause.low), text(clause.high)
     if clause.closed:
         return f"{name} = {low}" if low == high else f"{low} <= {name} <= {high}"
     if clause.high == inf:

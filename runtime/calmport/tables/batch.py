@@ -4,7 +4,7 @@ import sys
 import warnings
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -15,9 +15,9 @@ from calmport.spec.features import Feature, inputs_of
 from calmport.spec.inputs import Input, Mark
 from calmport.spec.limits import MAX_EXPOSURE
 from calmport.spec.offset import Offset
-from calmport.tables.columns import columns_of, distinct_values, numbers_in
+from calmport.tables.columns import columns_of, distinct_values, numbers_in, seconds_in
 
-Surprise = Literal["unseen", "missing", "outside"]
+Surprise = Literal["unseen", "missing", "outside", "later"]
 Unfamiliar = Mapping[tuple[str, Surprise], int]
 
 # Large enough to spread the cost of a numpy call, and small enough to stay in the cache.
@@ -42,6 +42,12 @@ class Batch:
         extras = (None if each is None else each[rows] for each in (self.exposure, self.offsets))
         return Batch(self.features, tuple(column[rows] for column in self.columns), *extras)
 
+    def seen_by(self, features: tuple[Feature, ...]) -> Batch:
+        """The same rows, for other features of the same inputs."""
+        pairs = zip(self.features, self.columns, strict=True)
+        read = {feature.input.name: values for feature, values in pairs if feature.part is None}
+        return replace(self, features=features, columns=_columns(features, read))
+
     def blocks(self, width: int = 0) -> Iterator[tuple[slice, Batch]]:
         """Consecutive parts, smaller when each row needs `width` working values."""
         size = min(
@@ -54,8 +60,9 @@ class Batch:
     def unfamiliar(self) -> Unfamiliar:
         """Row counts of unseen levels, far-out numbers, and gaps where training had none."""
         counts: Counter[tuple[str, Surprise]] = Counter()
+        inputs = {feature.input.name: feature.input for feature in self.features}
         for (name, mark), rows in self.marked().items():
-            counts[name, surprise(mark)] += int(np.count_nonzero(rows))
+            counts[name, surprise(inputs[name], mark)] += int(np.count_nonzero(rows))
         return dict(counts)
 
     def unfamiliar_per_row(self) -> Ints:
@@ -70,7 +77,7 @@ class Batch:
         marked = {}
         for feature, values in zip(self.features, self.columns, strict=True):
             column = feature.input
-            for mark in column.marks:
+            for mark in feature.marks:
                 if mark != "missing" or values.dtype.kind == "f" or column.is_categorical:
                     rows = column.has_mark(values, mark)
                     if np.count_nonzero(rows):
@@ -101,9 +108,13 @@ def read_batch(
             raise InputError(
                 f"column {name!r} has {len(values)} rows, but {names[0]!r} has {n_rows}"
             )
-    columns = tuple(read[feature.input.name] for feature in features)
+    columns = _columns(features, read)
     offsets = None if offset is None else read[offset.name]
     return Batch(features, columns, None if exposure is None else read[exposure], offsets)
+
+
+def _columns(features: Sequence[Feature], read: Mapping[str, Array]) -> tuple[Array, ...]:
+    return tuple(feature.sees(read[feature.input.name]) for feature in features)
 
 
 def select_columns(table: Any, names: Sequence[str], by_position: bool = True) -> list[Any]:
@@ -147,7 +158,11 @@ def _encode(column: Input, cells: Any) -> Array:
 
 
 def _numbers(column: Input, cells: Any) -> Array:
-    numbers = numbers_in(cells, column.name, column.missing_texts)
+    numbers = (
+        seconds_in(cells, column)
+        if column.is_date
+        else numbers_in(cells, column.name, column.missing_texts)
+    )
     for code in column.missing_numbers:
         if (coded := numbers == np.float64(code)).any():
             numbers = np.where(coded, np.nan, numbers)
@@ -169,7 +184,9 @@ def absent_columns(names: Sequence[str]) -> InputError:
     return InputError(lacks_columns("the input", names))
 
 
-def surprise(mark: Mark) -> Surprise:
+def surprise(column: Input, mark: Mark) -> Surprise:
+    if column.is_date and mark == "above":
+        return "later"
     return "outside" if mark in ("below", "above") else mark
 
 
@@ -179,6 +196,7 @@ def describe_unfamiliar(counts: Unfamiliar) -> list[str]:
         "unseen": "a level not seen in training; scored as neutral",
         "missing": "a missing value, which training never had; scored as neutral",
         "outside": "a value far outside the training range; scored as the nearest end of it",
+        "later": "a date past the last one in training; the trend holds its last value",
     }
     return [
         f"{name!r}: {rows:,} {'row has' if rows == 1 else 'rows have'} {what[kind]}"

@@ -9,8 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from calmport.arrays import Array, Ints
+from calmport.arrays import Array, Floats, Ints
 from calmport.errors import InputError
+from calmport.spec.dates import FIRST_SECOND, LAST_SECOND, PER_SECOND, not_a_date
+from calmport.spec.inputs import Input
 from calmport.spec.values import PLAIN_NUMBERS, as_number
 
 _ARROW_NUMBERS = ("int", "uint", "float", "double", "halffloat", "bool")
@@ -124,8 +126,10 @@ def _cells(column: Any, name: str) -> Array | list[Any]:
             "to score a single row, use predict_one or pass [row]"
         )
     if values.dtype.kind in "mMc":
-        what = "Complex data" if values.dtype.kind == "c" else "Dates and durations are"
-        raise InputError(f"column {name!r} has type {values.dtype}. {what} not supported")
+        what = {"c": "Complex data", "m": "Durations are", "M": "In this column, dates are"}
+        raise InputError(
+            f"column {name!r} has type {values.dtype}. {what[values.dtype.kind]} not supported"
+        )
     return values if values.dtype.kind in "biuf" else values.tolist()
 
 
@@ -145,6 +149,34 @@ def numbers_in(column: Any, name: str, missing_texts: Sequence[str] = ()) -> Arr
         except OverflowError:
             pass  # as_number names the column
     return np.array([as_number(cell, name) for cell in cells], dtype=np.float64)
+
+
+def has_date_type(column: Any) -> bool:
+    kind = getattr(column, "dtype", None) or getattr(column, "type", "")
+    return str(kind).lower().startswith(("date", "timestamp"))
+
+
+def seconds_in(cells: Any, column: Input) -> Floats:
+    """A date input's column as seconds since 1970, NaN where missing."""
+    if has_date_type(cells):
+        # Polars and Arrow hand numpy their zoned times in UTC, and pandas must be asked to.
+        is_zoned = getattr(getattr(cells, "dtype", None), "tz", None) is not None
+        times = np.asarray(getattr(cells, "array", cells).tz_convert(None) if is_zoned else cells)
+        if times.dtype.kind == "M" and times.ndim == 1:
+            seconds = times.astype("datetime64[s]").astype(np.int64)
+            return _checked(np.where(np.isnat(times), np.nan, seconds), times, column)
+        cells = times
+    elif getattr(getattr(cells, "dtype", None), "kind", "O") in "iuf":
+        counts = numbers_in(cells, column.name).astype(np.float64)
+        return _checked(np.floor(counts / PER_SECOND[column.epoch_unit or "s"]), counts, column)
+    values, codes = distinct_values(cells, column.name)
+    return np.array(list(map(column.number, values)), dtype=np.float64).take(codes)
+
+
+def _checked(seconds: Floats, given: Array, column: Input) -> Floats:
+    if (beyond := (seconds < FIRST_SECOND) | (seconds > LAST_SECOND)).any():
+        raise not_a_date(str(given[beyond.argmax()]), column.name)
+    return seconds
 
 
 def distinct_values(column: Any, name: str) -> tuple[list[Any], Ints]:

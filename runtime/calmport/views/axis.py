@@ -4,6 +4,7 @@ import numpy as np
 
 from calmport.arrays import Floats, Ints
 from calmport.spec.additive import Curve, Term
+from calmport.spec.dates import MONTHS, WEEKDAYS
 from calmport.spec.features import Feature
 from calmport.spec.inputs import shown
 
@@ -12,10 +13,6 @@ MOST_LEVELS_IN_ORDER = 31
 MOST_WHOLE_NUMBERS = 12  # so that each can have its own label, as the months do
 FEWEST_BINS_TO_CROP = 8  # with fewer, an end bin is too large a part of the curve to leave out
 TAIL_SHARE = 0.005  # of the rows, at each end, that may fall outside the window
-CALENDARS = (
-    "january february march april may june july august september october november december",
-    "monday tuesday wednesday thursday friday saturday sunday",
-)
 
 
 def rows_of(curve: Curve) -> Ints:
@@ -39,15 +36,15 @@ def step_values(feature: Feature, term: Term) -> range | None:
 
 def whole_span(feature: Feature, term: Term) -> tuple[float, float] | None:
     """The range of whole numbers that each stand at their own place on the axis."""
-    return None if step_values(feature, term) else feature.input.whole_span
+    return None if step_values(feature, term) else feature.column.whole_span
 
 
 def _calendar_order(names: tuple[str, ...]) -> Ints | None:
     """Months and weekdays, which may be abbreviated, make no sense in alphabetical order."""
-    for calendar in CALENDARS:
+    for calendar in (MONTHS, WEEKDAYS):
         places = {
-            word[:length]: place
-            for place, word in enumerate(calendar.split())
+            word[:length].lower(): place
+            for place, word in enumerate(calendar)
             for length in range(3, len(word) + 1)
         }
         if all(name.lower() in places for name in names):

@@ -119,7 +119,10 @@ class Effect:
         """A note if the window leaves out some of the training range."""
         if self.feature.span is None or self.window == (self.edges[0], self.edges[-1]):
             return ""
-        low, high = (rounded_reading(shown(end, self.feature.display)) for end in self.feature.span)
+        low, high = (
+            self.feature.calendar_text(end) or rounded_reading(shown(end, self.feature.display))
+            for end in self.feature.span
+        )
         return f"the axis leaves out rare values; training had {low} to {high}"
 
     @property
@@ -141,7 +144,7 @@ class Effect:
         if (values := self.step_values) is not None:
             return float(np.floor(np.clip(float(line.value), values[0], values[-1]))) + 0.5
         if self.levels is None:
-            return shown(float(line.value), self.feature.display)
+            return shown(self.feature.column.number(line.value), self.feature.display)
         return float(np.argmax(self.slots == self.feature.level_slot(line.value)))
 
 
@@ -188,11 +191,11 @@ def by_class(curve: Curve) -> dict[int | None, Curve]:
 
 
 def effects_of(model: ModelSpec, indices: Iterable[int]) -> list[Effect]:
-    tests: dict[str, Tests] = {name: [] for name in model.input_names}
+    tests: dict[object, Tests] = {feature.source: [] for feature in model.features}
     for feature, term in zip(model.features, model.full.terms, strict=True):
         for condition in term.conditions:
-            tests[model.features[condition.feature].input.name].append((feature.name, condition))
-    return [_effect(model, index, tests[model.features[index].input.name]) for index in indices]
+            tests[model.features[condition.feature].source].append((feature.name, condition))
+    return [_effect(model, index, tests[model.features[index].source]) for index in indices]
 
 
 def _effect(model: ModelSpec, index: int, tests: Tests) -> Effect:
@@ -274,6 +277,8 @@ def _trace(effect: Effect, region: Region, classes: Sequence[Label]) -> dict[str
     elif (span := effect.feature.span) is not None:
         # An end bin that holds a single value was widened only so that it can be seen.
         trace["x"] = region.x.clip(*shown(np.array(span), effect.feature.display))
+    if effect.feature.is_trend:
+        trace["x"] = np.ceil(np.asarray(trace["x"])).astype(np.int64).astype("datetime64[s]")
     return trace | {
         "lower": region.lower,
         "upper": region.upper,

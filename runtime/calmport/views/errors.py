@@ -82,11 +82,17 @@ class LatestRows:
     alpha: float | None
     coverage: float | None
     falls_short: bool  # of 1 - alpha, by more than chance explains
+    widened: bool  # whether later dates have the margin that would have covered these rows
 
     @property
     def heading(self) -> str:
         rows = counted(self.rows, "row")
         return f"On the latest fifth by {self.column!r} ({rows}), from a fit on the rest"
+
+    @property
+    def remedy(self) -> str:
+        level = confidence(self.alpha or 0.0)
+        return f"Later dates get the margin that it took to cover {level} of these rows."
 
     def __str__(self) -> str:
         metrics = self.errors.by_metric
@@ -97,7 +103,9 @@ class LatestRows:
             if each.yardsticks:
                 name = "error" if len(metrics) == 1 else visible(each.metric)
                 lines.append(f"  Beside that {name}: {each.yardsticks}.")
-        if self.falls_short and self.alpha:
+        if self.widened:
+            lines.append(f"  {self.remedy}")
+        elif self.falls_short and self.alpha:
             lines.append(f"  Expect to cover fewer than {confidence(self.alpha)} of later rows.")
         return "\n".join(lines)
 
@@ -117,7 +125,10 @@ def latest_rows(model: ModelSpec) -> LatestRows | None:
     alpha, coverage = check.alpha, check.coverage
     short = alpha is not None and coverage is not None and below_target(coverage, check.rows, alpha)
     errors = _shown(model, check.errors, out_of_fold=False)
-    return LatestRows(check.column, check.rows, errors, alpha, coverage, short)
+    dates = {column.name for column in model.inputs if column.is_date}
+    margins = model.calibration.margins if model.calibration and check.column in dates else ()
+    widened = any((each.input, each.mark) == (check.column, "above") for each in margins)
+    return LatestRows(check.column, check.rows, errors, alpha, coverage, short, widened)
 
 
 def leak_text(leak: Leak) -> str:

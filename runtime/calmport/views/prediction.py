@@ -199,7 +199,10 @@ def value_text(feature: Feature, line: Line) -> str:
         return f"{level_text(given)} (unseen)"
     if feature.is_categorical:
         return level_name(feature, line.value)
-    number = rounded_reading(shown(float(line.value), feature.display))
+    value = feature.column.number(line.value)
+    number = feature.calendar_text(value) or rounded_reading(shown(value, feature.display))
+    if feature.is_trend and value > feature.input.familiar_range[1]:
+        return f"{number} (after training)"
     return f"{number} (far out of range)" if line.status == "outside" else number
 
 

@@ -69,6 +69,7 @@ def _range(model: ModelSpec, clause: Clause) -> str:
     values = step_values(feature, model.full.terms[clause.index])
     if len(inside := [value for value in values or () if low <= value < high]) == 1:
         return str(inside[0])
-    above = [f"at least {number_text(feature, low)}"] if low > -inf else []
-    below = [f"below {number_text(feature, high)}"] if high < inf else []
+    words = ("on or after", "before") if feature.calendar_text(1) else ("at least", "below")
+    above = [f"{words[0]} {number_text(feature, low)}"] if low > -inf else []
+    below = [f"{words[1]} {number_text(feature, high)}"] if high < inf else []
     return " but ".join(above + below)

@@ -93,6 +93,7 @@ def _facts(model: Predictor, view: Card) -> list[str]:
     uncertainty, latest = view.uncertainty, view.latest
     if latest and latest.falls_short:
         uncertainty += f"; only {percent(latest.coverage or 0.0)} held on the latest rows"
+        uncertainty += ", so those of later dates are wider" if latest.widened else ""
     options = [f"{name}={value}" for name, value in view.options.items()]
     if view.release is not None:
         options.append(f"{'else ' if options else ''}the defaults of calmport {view.release}")
@@ -132,7 +133,8 @@ def _latest(latest: LatestRows) -> list[str]:
         against = "below" if latest.falls_short else "for"
         aim = f"{against} the target of {confidence(latest.alpha)}"
         rows.append(("coverage", f"{percent(latest.coverage)}, {aim}"))
-    return [latest.heading, *aligned(rows, "<<", indent="  ")]
+    remedy = [f"  {latest.remedy}"] if latest.widened else []
+    return [latest.heading, *aligned(rows, "<<", indent="  "), *remedy]
 
 
 def _importances(model: Predictor, view: Card, max_features: int) -> list[str]:

@@ -16,7 +16,7 @@ _PERCENT = Display(mean=0.0, std=100.0)
 
 
 def number_text(feature: Feature, value: float) -> str:
-    return shown_text(value, feature.display)
+    return feature.calendar_text(value) or shown_text(value, feature.display)
 
 
 def cell_text(value: Level | None, feature: Feature | None = None) -> str:
@@ -26,7 +26,7 @@ def cell_text(value: Level | None, feature: Feature | None = None) -> str:
     if feature is None:
         return reading(float(value))
     if not feature.is_categorical:
-        return number_text(feature, float(value))
+        return number_text(feature, feature.column.number(value))
     known = feature.level_slot(value) < len(feature.level_names)
     return level_name(feature, value) if known else "(an unseen level)"
 

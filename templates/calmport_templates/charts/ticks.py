@@ -3,13 +3,24 @@
 import re
 from math import ceil, exp, floor, log, log10
 
+import numpy as np
+
 from calmport.formatting import columns, fixed
+from calmport.spec.dates import MONTHS, PARTS, moment
 from calmport.spec.output import Output
 from calmport.views import Effect
 from calmport.views.axis import MOST_WHOLE_NUMBERS
 
 Ticks = list[tuple[float, str]]
 Limits = tuple[float, float]
+
+_CALENDAR_STEPS = (
+    ("m", (1, 5, 15, 30), "{time:%H:%M}"),
+    ("h", (1, 3, 6, 12), "{time:%H:%M}\n{time.day} {month}"),
+    ("D", (1, 2, 7, 14), "{time.day} {month}\n{time.year}"),
+    ("M", (1, 2, 3, 6), "{month}\n{time.year}"),
+    ("Y", (1, 2, 5, 10, 20, 50, 100, 500, 2000), "{time.year}"),
+)
 
 
 def padded(low: float, high: float, share: float = 0.08) -> Limits:
@@ -57,6 +68,10 @@ def score_ticks(output: Output, limits: Limits) -> Ticks:
 
 def value_ticks(effect: Effect, limits: Limits, most: int = 6) -> Ticks:
     """A numeric feature's axis."""
+    if effect.feature.is_trend:
+        return date_ticks(limits, most)
+    if effect.feature.part is PARTS["day_of_year"]:
+        return _month_ticks(most)
     if effect.step_values is not None:
         return [(value + 0.5, typeset(str(value))) for value in effect.step_values]
     if effect.whole_span is None:
@@ -65,6 +80,29 @@ def value_ticks(effect: Effect, limits: Limits, most: int = 6) -> Ticks:
     if last - first < (MOST_WHOLE_NUMBERS if max(-first, last) < 100 else most):
         return [(value, typeset(str(value))) for value in range(first, last + 1)]
     return number_ticks(limits, most)
+
+
+def date_ticks(limits: Limits, most: int) -> Ticks:
+    """The starts of years, months, days, hours or minutes: the shortest of which few enough fit."""
+    low, high = (np.datetime64(moment(each), "s") for each in limits)
+    for unit, counts, spelling in _CALENDAR_STEPS:
+        first, last = (int(each.astype(f"M8[{unit}]").astype(np.int64)) for each in (low, high))
+        if count := next((n for n in counts if last - first <= n * (most - 1)), None):
+            starts = np.arange(first - first % count, last + 1, count).astype(f"M8[{unit}]")
+            seconds = starts.astype("M8[s]").astype(np.int64).tolist()
+            return [(x, _date_tick(x, spelling)) for x in seconds if limits[0] <= x <= limits[1]]
+    return []
+
+
+def _date_tick(seconds: int, spelling: str) -> str:
+    time = moment(seconds)
+    return spelling.format(time=time, month=MONTHS[time.month - 1][:3])
+
+
+def _month_ticks(most: int) -> Ticks:
+    starts = np.arange("2000-01", "2001-01", dtype="M8[M]").astype("M8[s]").astype(np.int64)
+    days = PARTS["day_of_year"].of(starts).tolist()
+    return [(day, month[:3]) for day, month in zip(days, MONTHS, strict=True)][:: ceil(12 / most)]
 
 
 def folded(ticks: Ticks, width: int) -> Ticks | None:

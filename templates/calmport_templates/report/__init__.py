@@ -26,7 +26,7 @@ from calmport_templates.report.lookup import lookup_table
 if TYPE_CHECKING:
     import jinja2
 
-SCRIPTS = ("format.js", "readout.js", "classes.js", "calculator.js", "files.js")
+SCRIPTS = ("format.js", "dates.js", "readout.js", "classes.js", "calculator.js", "files.js")
 
 
 def render_report(model: Model, X: Any = None, y: Any = None) -> str:
@@ -51,7 +51,7 @@ def render_report(model: Model, X: Any = None, y: Any = None) -> str:
         has_bands=any(panel.effect.has_bands for panel in panels),
         controls=controls(model, effects),
         findings=_findings(model),
-        by_name={feature.name: feature for feature in model.features},
+        by_name={each.input.name: each for each in model.features if each.part is None},
         check=check,
         calculator=calculator_data(model, effects, panels),
         scripts=scripts,

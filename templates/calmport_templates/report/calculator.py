@@ -1,7 +1,7 @@
 """The calculator's inputs, and the values that the page's scripts read."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import floor, log10
 from typing import Any
 
@@ -11,6 +11,7 @@ from calmport import Model
 from calmport.analysis.example_rows import typical_row
 from calmport.arrays import Floats
 from calmport.formatting import decimals_around, reading, visible
+from calmport.spec.dates import DAY, PARTS, moment
 from calmport.spec.features import Feature
 from calmport.spec.inputs import UNSCALED, shown
 from calmport.spec.values import Level, loosen
@@ -27,11 +28,32 @@ class Control:
     start: str  # a number as it is typed, or the position of a level
     step: str = ""  # of the arrow keys, for a number
     slots: Sequence[int] = ()  # the levels, in the order of the list
+    has_effect: bool = True
+    has_time: bool = False  # whether a date's field has the time of day
 
 
 def controls(model: Model, effects: Mapping[int, Effect]) -> list[Control]:
     row = typical_row(model)
-    return [_control(index, effect, row[effect.name]) for index, effect in effects.items()]
+    ranks = dict.fromkeys(effect.feature.input.name for effect in effects.values())
+    places = {name: place for place, name in enumerate(ranks)}
+    moving = {x.input.name for x, has in zip(model.features, model.has_effect, strict=True) if has}
+    found = []
+    # A date is followed by its parts, and is shown if any of them has an effect.
+    for index in sorted(effects, key=lambda each: (places[model.features[each].input.name], each)):
+        feature = model.features[index]
+        control = _control(index, effects[index], row[feature.input.name])
+        is_shown = feature.input.name in moving if feature.is_trend else model.has_effect[index]
+        found.append(replace(control, has_effect=is_shown, has_time=_has_time(model, feature)))
+    return found
+
+
+def _has_time(model: Model, feature: Feature) -> bool:
+    """Whether the time of day can matter to a date."""
+    if not feature.is_trend:
+        return False
+    own = [index for index, each in enumerate(model.features) if each.input == feature.input]
+    cuts = model.full.terms[own[0]].cuts
+    return any(model.features[i].part is PARTS["hour"] for i in own) or bool((cuts % DAY).any())
 
 
 def calculator_data(
@@ -59,6 +81,8 @@ def calculator_data(
 
 def _control(index: int, effect: Effect, value: Level) -> Control:
     feature = effect.feature
+    if feature.input.is_date:
+        return Control(index, feature, moment(feature.input.number(value)).isoformat())
     if feature.is_categorical:
         slots = effect.slots.tolist()
         listed = slots if len(slots) <= MOST_LEVELS_IN_ORDER else sorted(slots)
@@ -76,7 +100,12 @@ def _step(effect: Effect) -> float:
 
 def _feature(effect: Effect) -> dict[str, Any]:
     feature = effect.feature
-    fields = {"name": feature.name, "display": vars(feature.display or UNSCALED)}
+    fields = {
+        "name": feature.name,
+        "input": feature.input.name,
+        "display": vars(feature.display or UNSCALED),
+        "calendar": feature.part.name if feature.part else "trend" if feature.is_trend else None,
+    }
     if feature.levels is None:
         return fields
     slots, unseen = effect.slots.tolist(), _unseen_level(feature)

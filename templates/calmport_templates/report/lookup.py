@@ -3,12 +3,13 @@
 import csv
 import io
 from collections.abc import Iterator
-from math import exp, inf, isnan, nan
+from math import ceil, exp, inf, isnan, nan
 
 import numpy as np
 
 from calmport import Model
 from calmport.spec.additive import Term
+from calmport.spec.dates import iso_text
 from calmport.spec.features import Feature
 from calmport.spec.limits import MAX_LOG_SCORE
 from calmport.spec.rules import region_rules
@@ -74,6 +75,6 @@ def _slots(feature: Feature, term: Term) -> list[Cells]:
     missing, unseen = ("missing", "", "", ""), ("unseen", "", "", "")
     if feature.levels is not None:
         return [*(("level", "", "", level) for level in feature.levels), missing, unseen]
-    cuts = term.cuts.tolist()
+    cuts = [iso_text(ceil(cut)) if feature.is_trend else cut for cut in term.cuts.tolist()]
     ranges = zip(["", *cuts], [*cuts, ""], strict=True)
     return [*(("range", low, high, "") for low, high in ranges), missing]

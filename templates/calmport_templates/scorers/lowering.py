@@ -1,8 +1,8 @@
 """A model as the plain tables and rules that every target emits.
 
-A scorer first encodes each input of a row, once: a number stays a number, and a level becomes its
-slot. Terms and splits then read those values by position. Every curve keeps its own cuts, so a
-scorer is never larger than the model file.
+A scorer first encodes each input of a row, once: a number stays a number, a level becomes its slot,
+and a date its seconds. The calendar parts of dates follow, as further values. Terms and splits then
+read those by position. Every curve keeps its own cuts, so a scorer is never larger than the file.
 """
 
 from collections.abc import Iterator, Sequence
@@ -19,7 +19,8 @@ from calmport import Model
 from calmport.arrays import Score
 from calmport.spec import additive
 from calmport.spec.calibration import Scale, Stops, Support
-from calmport.spec.features import Feature
+from calmport.spec.dates import Part, iso_text
+from calmport.spec.features import Feature, inputs_of
 from calmport.spec.inputs import Input, Mark
 from calmport.spec.links import Link
 from calmport.spec.offset import Offset
@@ -31,6 +32,7 @@ class Capability(StrEnum):
     """What a model may have beyond numeric features and a sum, and so a target must handle."""
 
     LEVELS = "categorical inputs"
+    DATES = "dates"
     SHARED_INPUTS = "inputs that several features read"
     LOG_LINK = "a log link"
     EXPOSURE = "an exposure"
@@ -84,6 +86,15 @@ class TermTable:
 
 
 @dataclass(frozen=True)
+class PartTable:
+    """A value that a scorer derives from the seconds of the input `date`, by the part's steps."""
+
+    name: str
+    date: int
+    part: Part
+
+
+@dataclass(frozen=True)
 class ExactWording:
     """A feature's rules for a row in which one of some inputs is a fraction or outside its span."""
 
@@ -122,6 +133,7 @@ class Plan:
     exposure: str | None
     offset: Offset | None
     inputs: tuple[Input, ...]  # those that features read, then the output's
+    parts: list[PartTable]  # their values follow those of `feature_inputs`
     features: tuple[Feature, ...]
     result_names: list[str]
     ledger_names: list[str]
@@ -142,6 +154,7 @@ class Plan:
     def needs(self) -> list[Capability]:
         has = {
             Capability.LEVELS: any(feature.levels for feature in self.features),
+            Capability.DATES: self.has_dates,
             Capability.SHARED_INPUTS: len(self.feature_inputs) < len(self.features),
             Capability.LOG_LINK: self.link == "log",
             Capability.EXPOSURE: self.exposure is not None,
@@ -206,6 +219,10 @@ class Plan:
         return any(column.missing_values for column in self.inputs)
 
     @property
+    def has_dates(self) -> bool:
+        return any(column.is_date for column in self.inputs)
+
+    @property
     def has_growth(self) -> bool:
         return any(scale.growth for scale in self.scales)
 
@@ -228,7 +245,7 @@ class Plan:
 
 
 def lower(model: Model) -> Plan:
-    reads = inputs_read(model)
+    reads, parts = _values_read(model)
 
     def member(name: str, source: additive.Additive, scale: Scale | None = None) -> Member:
         rules = model.rules if source is model.full else [[]] * len(model.features)
@@ -263,6 +280,7 @@ def lower(model: Model) -> Plan:
         exposure=model.exposure,
         offset=model.output.offset,
         inputs=model.inputs,
+        parts=parts,
         features=model.features,
         result_names=model.result_names,
         ledger_names=model.ledger_names,
@@ -287,6 +305,18 @@ def inputs_read(model: Model) -> list[int]:
     """For each feature, the position of its input."""
     positions = {name: index for index, name in enumerate(model.input_names)}
     return [positions[feature.input.name] for feature in model.features]
+
+
+def _values_read(model: Model) -> tuple[list[int], list[PartTable]]:
+    """For each feature, the position of its value; and the parts among those values."""
+    reads, n_inputs = inputs_read(model), len(inputs_of(model.features))
+    parts: dict[tuple[int, Part], PartTable] = {}
+    for index, feature in enumerate(model.features):
+        if feature.part is not None:
+            key = reads[index], feature.part
+            parts.setdefault(key, PartTable(feature.name, *key))
+            reads[index] = n_inputs + list(parts).index(key)
+    return reads, list(parts.values())
 
 
 def _margins(model: Model) -> list[MarginEntry]:
@@ -331,5 +361,7 @@ def _typical(column: Input) -> str | float:
     if column.levels is not None:
         return column.levels[0]
     low, high = column.span or (1.0, 1.0)
+    if column.is_date:
+        return iso_text(high)
     middle = float(f"{low / 2 + high / 2:.3g}")
     return middle // 1 if column.whole else middle

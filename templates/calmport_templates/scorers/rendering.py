@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from calmport.errors import require_extra
+from calmport.spec import dates
 from calmport.spec.limits import MAX_EXPOSURE
 from calmport.spec.links import MAX_LOG_ODDS
 from calmport_templates.scorers.lowering import Plan
@@ -43,5 +44,7 @@ class Templates:
             keep_trailing_newline=True,
         )
         environment.filters.update(self._filters)
-        environment.globals.update(max_exposure=MAX_EXPOSURE, max_log_odds=MAX_LOG_ODDS)
+        environment.globals.update(
+            max_exposure=MAX_EXPOSURE, max_log_odds=MAX_LOG_ODDS, dates=dates
+        )
         return environment

@@ -8,6 +8,9 @@ from typing import Any
 from calmport import Model
 from calmport.atomic import PathLike
 from calmport.scoring.ledger import read_cell
+from calmport.spec.dates import PER_SECOND
+from calmport.spec.features import Feature
+from calmport.spec.inputs import Input
 from calmport_templates.scorers.origin import ScorerFile
 from calmport_templates.scorers.trial import Row
 from calmport_templates.verification.file_check import FileCheck
@@ -46,4 +49,11 @@ def verify(
 def _plain(model: Model, row: Mapping[str, Any]) -> Row:
     """A user's row as text, floats and None. A bad one is refused here, as the runtime would."""
     model.ledger(row)
-    return {column.name: read_cell(column, row[column.name])[0] for column in model.inputs}
+    return {column.name: _plain_cell(column, row[column.name]) for column in model.inputs}
+
+
+def _plain_cell(column: Input, cell: Any) -> Any:
+    value = read_cell(Feature.of(column), cell)[0]
+    if value is None or column.epoch_unit is None:
+        return value
+    return column.number(cell) * PER_SECOND[column.epoch_unit]  # as the probing rows have it

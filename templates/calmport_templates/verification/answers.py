@@ -86,7 +86,7 @@ def _result_columns(model: Model, batch: Batch, alpha: float | None) -> dict[str
 def _marked_features(batch: Batch, marks: Sequence[Mark]) -> list[str | None]:
     names: list[list[str]] = [[] for _ in range(len(batch))]
     marked = batch.marked()
-    for feature, mark in product(batch.features, marks):
+    for feature, mark in product((each for each in batch.features if not each.part), marks):
         for row in np.flatnonzero(marked.get((feature.input.name, mark), False)).tolist():
             names[row].append(feature.name)
     return [", ".join(each) or None for each in names]

@@ -1,5 +1,6 @@
 """Rows derived from a model, which between them use every entry of its tables."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import cycle
 from math import inf, nan
@@ -10,9 +11,11 @@ import numpy as np
 from calmport import Model
 from calmport.arrays import Bools, Floats, Ints
 from calmport.spec.additive import Condition, Path, Term, shared_cuts, walk
+from calmport.spec.features import Feature
 from calmport.spec.inputs import Input
 from calmport_templates.scorers.lowering import inputs_read
 from calmport_templates.scorers.trial import Row
+from calmport_templates.verification.dates import probing_dates
 
 _FEWEST_ROWS = 200
 _EXPOSURES = (1.0, 0.25, 0.0, 1234.5678)
@@ -25,6 +28,9 @@ class _Pool:
     column: Input
     cells: list[Any]
     encoded: Floats  # each cell's number, or its slot
+
+    def seen_by(self, feature: Feature) -> _Pool:
+        return _Pool(feature.column, self.cells, feature.sees(self.encoded))
 
     def goes_right(self, condition: Condition) -> Bools:
         if condition.threshold is None:
@@ -43,9 +49,10 @@ def probing_rows(model: Model) -> list[Row]:
     """Every cut and threshold with its neighbouring doubles, and every slot of every region."""
     members = [model.full, *(model.calibration.members if model.calibration else ())]
     reads = inputs_read(model)
-    cuts = dict(zip(reads, shared_cuts(model.features, members), strict=True))
+    grids = zip(model.features, reads, shared_cuts(model.features, members), strict=True)
+    cuts = {read: each for feature, read, each in grids if feature.part is None}
     pools = [_pool(model.inputs[index], each) for index, each in cuts.items()]
-    table = _Table(pools, reads)
+    table = _Table(pools, reads, model.features)
     for member in members:
         for index, term in enumerate(member.terms):
             for path, _ in walk(term.root):
@@ -87,6 +94,9 @@ def _with_neighbours(values: Floats) -> Floats:
 
 def _pool(column: Input, cuts: Floats) -> _Pool:
     cells: list[Any]
+    if column.is_date:
+        cells = probing_dates(column, cuts)
+        return _Pool(column, cells, np.array(list(map(column.number, cells))))
     if column.levels is None:
         edges = np.concatenate([cuts, column.familiar or (), column.missing_numbers])
         cells = [*_with_neighbours(edges).tolist(), -inf, inf, -0.0, nan, None]
@@ -108,9 +118,10 @@ def _pool(column: Input, cuts: Floats) -> _Pool:
 class _Table:
     """Rows as positions in the pools. It starts with every value once, and grows as needed."""
 
-    def __init__(self, pools: list[_Pool], reads: list[int]) -> None:
+    def __init__(self, pools: list[_Pool], reads: list[int], features: Sequence[Feature]) -> None:
         self.pools = pools  # per input
         self.reads = reads  # per feature, its input
+        self.seen = [pools[read].seen_by(x) for read, x in zip(reads, features, strict=True)]
         self.rng = np.random.default_rng(0)
         size = max(_FEWEST_ROWS, *(len(pool.cells) for pool in pools))
         columns = [self.rng.permutation(size) % len(pool.cells) for pool in pools]
@@ -121,17 +132,15 @@ class _Table:
         allowed: dict[int, Bools] = {}
         for condition, right in path:
             tested = self.reads[condition.feature]
-            here = self.pools[tested].goes_right(condition) == right
+            here = self.seen[condition.feature].goes_right(condition) == right
             allowed[tested] = here & allowed.get(tested, True)
         if not all(each.any() for each in allowed.values()):
             return  # its conditions contradict each other
-        self._meet(allowed, self.reads[index], self.pools[self.reads[index]].slots(term.cuts))
-        for tested in allowed:
-            limits = [
-                each.threshold or 0.0 for each, _ in path if self.reads[each.feature] == tested
-            ]
+        self._meet(allowed, self.reads[index], self.seen[index].slots(term.cuts))
+        for tested in dict.fromkeys(each.feature for each, _ in path):
+            limits = [each.threshold or 0.0 for each, _ in path if each.feature == tested]
             borders = _with_neighbours(np.array(limits))
-            self._meet(allowed, tested, self.pools[tested].slots(borders))
+            self._meet(allowed, self.reads[tested], self.seen[tested].slots(borders))
         self._meet_in_whole_numbers(term, allowed)
 
     def _meet_in_whole_numbers(self, term: Term, allowed: dict[int, Bools]) -> None:

@@ -12,6 +12,7 @@ from calmport.spec.calibration import Calibration, Fold
 from calmport.spec.classification import TwoClasses
 from tests.random_models import (
     HOSTILE,
+    WHEN,
     plain_feature,
     random_model,
     with_kinds,
@@ -83,6 +84,12 @@ SHAPES = {
     ),
     "many, bare and tied": lambda: tied(
         random_model(21, "softmax", folds=0, n_features=1, classes=(0.5, 1.0, 2.5))
+    ),
+    "dates": lambda: with_offset(
+        with_limits(random_model(24, folds=2, adaptive=True, n_features=2, date=WHEN))
+    ),
+    "epoch times": lambda: random_model(
+        25, "softmax", folds=0, n_features=1, date=replace(WHEN, epoch_unit="ms", had_missing=True)
     ),
     "awkward text": lambda: replace(
         random_model(8, "logit", folds=2, names=AWKWARD, words=[*AWKWARD, "${x}", ""], depth=1),

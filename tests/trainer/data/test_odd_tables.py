@@ -82,7 +82,7 @@ def test_a_rare_class():
     [
         ({"a": [1.0]}, [1.0], "at least 2 rows"),
         ({"a": [1, 2, "oops"]}, [1, 2, 3], "'a' mixes numbers with text such as 'oops'"),
-        ({"a": np.array(["2020-01-01"] * 2, "datetime64[D]")}, [1, 2], "'a' has type datetime64"),
+        ({"a": np.array([1, 2], "timedelta64[D]")}, [1, 2], "'a' has type timedelta64"),
         (pd.DataFrame([[1, 2], [3, 4]], columns=["a", "a"]), [1, 2], "'a' appears 2 times"),
         ({"a": [1, 2, 3]}, [1, np.nan, 3], "row 1 has NaN"),
         ({"a": [1, 2, 3]}, [1, 2], "2 values, but X has 3 rows"),

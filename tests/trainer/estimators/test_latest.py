@@ -75,6 +75,6 @@ def test_a_classifier_is_checked_on_the_rows_that_count():
 
 def test_times_that_cannot_order_the_rows_are_refused():
     calm = CALMRegressor().fit(X, STEADY)
-    for times, message in [([1] * N, "two different times"), (DATES.astype(str), "times")]:
+    for times, message in [([1] * N, "two different times"), (["soon"] * N, "not a date")]:
         with pytest.raises(InputError, match=message):
             calm.check_latest(X, STEADY, times)

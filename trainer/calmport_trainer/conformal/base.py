@@ -18,8 +18,10 @@ from calmport.spec.calibration import Aggregate, Calibration, Fold, Groups, Supp
 from calmport.spec.classification import Classification
 from calmport.spec.order_statistic import check_alpha
 from calmport.spec.training import Comparison
+from calmport.tables.batch import Batch
 from calmport_trainer.conformal.cross_fitting import FoldFit, fit_fold
 from calmport_trainer.conformal.folds import Splits, deal, from_splitter, keeping, read_groups
+from calmport_trainer.conformal.later_dates import margin_needed, with_margin
 from calmport_trainer.conformal.margins import find_margins, find_stops
 from calmport_trainer.conformal.refitting import (
     CalmRefitter,
@@ -32,6 +34,7 @@ from calmport_trainer.conformal.workers import Job, run_all, threads_per_worker
 from calmport_trainer.curves.assembly import without_counts
 from calmport_trainer.estimators.base import CALM
 from calmport_trainer.estimators.latest import LatestCheckMixin
+from calmport_trainer.estimators.pruning import without_idle_parts
 from calmport_trainer.estimators.record import chosen_parameters, given_columns, with_record
 from calmport_trainer.estimators.views import ViewsMixin
 
@@ -97,7 +100,10 @@ class CVPlus(ViewsMixin, LatestCheckMixin, BaseEstimator):  # type: ignore[misc]
         lists = self._keep_residuals(refitter, predictions, fits)
         self._model: Model | None = None
         if isinstance(refitter, CalmRefitter):
-            self._model = self._assemble(refitter, fits, lists, rows, group_codes)
+            self._model = without_idle_parts(
+                self._assemble(refitter, fits, lists, rows, group_codes)
+            )
+            self._calibration = self._model.calibration  # before any margin for later dates
         return refitter
 
     @property
@@ -169,6 +175,11 @@ class CVPlus(ViewsMixin, LatestCheckMixin, BaseEstimator):  # type: ignore[misc]
     def _is_adaptive(self) -> bool:
         return isinstance(self._estimator, CALM) if self.adaptive is None else self.adaptive
 
+    @property
+    def _is_published(self) -> bool:
+        """The published CV+ has no margins."""
+        return not (self._is_adaptive or is_classifier(self))
+
     def _default_estimator(self) -> CALM:
         raise NotImplementedError
 
@@ -220,8 +231,7 @@ class CVPlus(ViewsMixin, LatestCheckMixin, BaseEstimator):  # type: ignore[misc]
             for fit, residuals in zip(fits, lists, strict=True)
         )
         model: Model = self.full_estimator_.model_
-        is_published = not (self._is_adaptive or is_classifier(self))
-        margins = () if is_published else find_margins(model.features, folds)
+        margins = () if self._is_published else find_margins(model.features, folds)
         has_stops = margins and not is_classifier(self)
         calibration = Calibration(
             alpha=check_alpha(self.alpha),
@@ -242,6 +252,11 @@ class CVPlus(ViewsMixin, LatestCheckMixin, BaseEstimator):  # type: ignore[misc]
 
     def _keep_model(self, model: Model) -> None:
         self._model = model
+
+    def _allow_for_later_dates(self, name: str, earlier: Model, batch: Batch, y: Any) -> None:
+        if not self._is_published:
+            model = replace(self.to_model(), calibration=self._calibration)
+            self._model = with_margin(model, name, margin_needed(earlier, name, batch, y))
 
     def _refitted(self, X: Any, y: Any, **columns: Any) -> Self:
         copy: Self = clone(self).set_params(estimator=self.full_estimator_.with_settled_objective())

@@ -23,7 +23,7 @@ _ROUNDING = 1e-12  # of a score's size: more than the order of its additions can
 
 
 def find_margins(features: Sequence[Feature], folds: Sequence[Fold]) -> tuple[Margin, ...]:
-    """Each feature has an input of its own."""
+    """Each feature sees values of its own."""
     moves_of = _lead_moves if folds[0].model.shape else _moves
     centres = [moves_of(features, fold.model) for fold in folds]
     scales = [_moves(features, fold.scale.model) for fold in folds if fold.scale]
@@ -62,7 +62,8 @@ def _moves(
     features: Sequence[Feature], model: Additive
 ) -> dict[tuple[str, Mark], tuple[float, float]]:
     """By input and mark, the most that the score can fall and rise."""
-    moves, spare = {}, _ROUNDING * model.reach
+    moves: dict[tuple[str, Mark], tuple[float, float]] = {}
+    spare = _ROUNDING * model.reach
     readers: list[list[int]] = [[index] for index in range(len(features))]
     for index, term in enumerate(model.terms):
         for other in term.conditioning_features:
@@ -71,20 +72,32 @@ def _moves(
     for index, feature in enumerate(features):
         axis = _Axis(index, feature, cuts[index])
         terms = [(reader == index, model.terms[reader]) for reader in readers[index]]
-        for mark in feature.input.marks:
+        for mark in _bounded_marks(feature):
             totals = [
                 sum(axis.moves(*each, slot) for each in terms) for slot in axis.slots_of(mark)
             ]
             down, up = np.max(totals, axis=(0, 2)).tolist()
-            moves[feature.input.name, mark] = (down and down + spare, up and up + spare)
+            # A date's parts go missing together, which moves no more than one at a time does.
+            fall, rise = moves.get((feature.input.name, mark), (0.0, 0.0))
+            moves[feature.input.name, mark] = (
+                fall + (down and down + spare),
+                rise + (up and up + spare),
+            )
     return moves
+
+
+def _bounded_marks(feature: Feature) -> list[Mark]:
+    """A later date's margin is measured instead."""
+    if feature.part is not None:
+        return [] if feature.had_missing else ["missing"]
+    return [mark for mark in feature.marks if not (feature.is_trend and mark == "above")]
 
 
 class _Axis:
     """All that one model can tell apart in the values of one feature."""
 
     def __init__(self, index: int, feature: Feature, cuts: Floats) -> None:
-        self.index, self.input, self.grid = index, feature.input, Grid(cuts)
+        self.index, self.input, self.grid = index, feature.column, Grid(cuts)
         self.n_slots = len(feature.levels or cuts) + 2
 
     def slots_of(self, mark: Mark) -> Sequence[int]:

@@ -12,6 +12,7 @@ import numpy as np
 
 from calmport.arrays import Array, Bools, Floats, Ints
 from calmport.spec.additive import Condition
+from calmport.spec.dates import DAY, HOUR
 from calmport.spec.features import Feature
 from calmport.spec.grid import Grid
 from calmport.tables.batch import Batch
@@ -21,6 +22,7 @@ _MOST_FAR = 5  # distinct values at one end; more are a cluster with a shape of 
 _COMMON = 4.0  # a value with this many bins' worth of rows shares no bin
 _CLEARANCE = 1e-6  # relative; a cut any nearer to a value could change sides in float32
 _BEFORE_INFINITY = 1e308
+_FEWEST_UNITS = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,7 +90,14 @@ def _bin_numbers(
 ) -> BinnedFeature:
     ordered = np.sort(column[~np.isnan(column)]).astype(np.float64, copy=False)
     ordered = ordered if len(ordered) else np.zeros(1)
-    cuts = quantile_cuts(ordered, max_bins) if given is None else given
+    if feature.is_trend and given is None:
+        unit = _time_unit(ordered)
+        cuts, ordered = (
+            np.ceil(quantile_cuts(ordered // unit, max_bins)) * unit,
+            ordered // unit * unit,
+        )
+    else:
+        cuts = quantile_cuts(ordered, max_bins) if given is None else given
     if thresholds and given is None:
         replaced = np.isin(ordered.searchsorted(cuts), ordered.searchsorted(thresholds))
         cuts = np.union1d(cuts[~replaced], thresholds)
@@ -96,11 +105,18 @@ def _bin_numbers(
     first, middle, last = ordered.take(
         [edges[:-1], (edges[:-1] + edges[1:]) // 2, edges[1:] - 1], mode="clip"
     )
-    low, high = _usual_range(ordered[np.append(True, ordered[1:] > ordered[:-1])])
+    low, high = usual_range(ordered[np.append(True, ordered[1:] > ordered[:-1])])
     slots = Grid(cuts).slots(column).astype(np.intp, copy=False)
     centres = middle.clip(-_BEFORE_INFINITY, _BEFORE_INFINITY)
     far = ((last < low) | (first > high)) & (given is None)
     return BinnedFeature(feature, cuts, slots, centres, first == last, far, given is not None)
+
+
+def _time_unit(ordered: Floats) -> int:
+    """In seconds. A trend steps only at midnight, unless the rows span few days."""
+    span = np.ptp(usual_range(np.unique(ordered)))
+    units = (DAY, HOUR, 60)
+    return next((x for x in units if span >= _FEWEST_UNITS * x or not (ordered % x).any()), 1)
 
 
 def quantile_cuts(ordered: Floats, max_bins: int) -> Floats:
@@ -110,7 +126,7 @@ def quantile_cuts(ordered: Floats, max_bins: int) -> Floats:
         return shortest_between(ordered[starts - 1], ordered[starts])
     counts = np.diff(starts, prepend=0, append=len(ordered))
     values = ordered[np.append(0, starts)]
-    low, high = _usual_range(values)
+    low, high = usual_range(values)
     alone = (counts > _COMMON * len(ordered) / max_bins) | (values < low) | (values > high)
     firm = starts[alone[:-1] | alone[1:]][: max_bins - 1]
     edges = np.union1d(firm, starts[even_groups(counts, max_bins - len(firm))])
@@ -125,7 +141,7 @@ def quantile_cuts(ordered: Floats, max_bins: int) -> Floats:
     return np.where(clear, cuts, shortest_between(below, above))
 
 
-def _usual_range(values: Floats) -> tuple[float, float]:
+def usual_range(values: Floats) -> tuple[float, float]:
     """Of sorted distinct values, the first and last that do not lie far from the rest."""
     finite = values[np.isfinite(values)]
     if not len(finite):

@@ -21,7 +21,8 @@ def find_leaks(sample: Sample) -> tuple[Leak, ...]:
     if len(sample) < _FEWEST_ROWS or not np.ptp(sample.y):
         return ()
     target = _Classes(sample.y) if sample.target.output.classes else _Amounts(sample)
-    columns = list(zip(sample.features, sample.batch.columns, strict=True))
+    pairs = zip(sample.features, sample.batch.columns, strict=True)
+    columns = [pair for pair in pairs if not pair[0].input.is_date]  # a date is known in advance
     reasons = {
         feature.name: target.given_by(np.asarray(values, dtype=np.float64), feature.is_categorical)
         for feature, values in columns

@@ -54,6 +54,8 @@ class Schema:
 
     def labelled(self, index: int, column: Input) -> Input:
         """The input with its display scale, or the names of its levels."""
+        if column.is_date:
+            return column
         if column.levels is None:
             return replace(
                 column, display=display_of(self.scale_x_list and self.scale_x_list[index])

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import date
 from itertools import compress
 from math import nan
 from numbers import Integral
@@ -15,13 +16,14 @@ from sklearn.utils.validation import column_or_1d
 from calmport.arrays import Array, Bools, Floats
 from calmport.errors import InputError, quoted
 from calmport.spec import limits
+from calmport.spec.dates import DAY, looks_iso
 from calmport.spec.features import Feature
 from calmport.spec.inputs import Input
 from calmport.spec.links import Link
 from calmport.spec.offset import Offset
 from calmport.spec.values import Label, Level, as_number, as_text, is_missing, is_number
 from calmport.tables.batch import Batch, positions_of, read_batch, select_columns
-from calmport.tables.columns import columns_of, distinct_values, numbers_in
+from calmport.tables.columns import columns_of, distinct_values, has_date_type, numbers_in
 from calmport_trainer.data.missing_values import MissingValues, codes_by_column, is_code, with_codes
 from calmport_trainer.data.schema import Schema
 
@@ -113,6 +115,8 @@ def _known_from(feature: Feature, column: Array, rows: Bools) -> tuple[Feature, 
 def _input(name: str, column: Any, schema: Schema, index: int, missing: Sequence[Level]) -> Input:
     categorical, cat_limit = schema.is_categorical(index), schema.cat_limit
     kind = str(_type_of(column)).lower()
+    if has_date_type(column):
+        return Input(name, is_date=True)
     if categorical is False:
         return Input(name)
     if not (categorical or cat_limit or kind.startswith((*_CATEGORICAL_TYPES, "object"))):
@@ -123,6 +127,9 @@ def _input(name: str, column: Any, schema: Schema, index: int, missing: Sequence
     present = [x for x in compress(values, met) if not (is_missing(x) or is_code(x, missing))]
     if not present:
         return Input(name)
+    is_listed = categorical or kind.startswith(("categor", "enum", "dictionary"))
+    if not is_listed and all(map(_is_date, present)):
+        return Input(name, is_date=True)
     ordered = schema.is_ordered(index)
     if ordered is None:
         ordered = _has_order(column)
@@ -141,6 +148,10 @@ def _input(name: str, column: Any, schema: Schema, index: int, missing: Sequence
         return Input(name)
     levels = _number_levels(name, present, keep_order=ordered and categories is not None)
     return Input(name, levels, ordered=ordered)
+
+
+def _is_date(value: Any) -> bool:
+    return looks_iso(value) if isinstance(value, str) else isinstance(value, date | np.datetime64)
 
 
 def _type_of(column: Any) -> Any:
@@ -215,6 +226,13 @@ def _with_observations(feature: Feature, column: Array) -> Feature:
     whole = span is not None and bool((finite == np.floor(finite)).all())
     had_missing = bool(np.isnan(column).any())
     familiar = None if span is None or np.isinf(column).any() else _familiar(*span)
+    if feature.is_trend:
+        if span is None:
+            raise InputError(f"column {feature.input.name!r} has a date type, but no date")
+        whole, familiar = (
+            False,
+            (span[0] - _FAR * (span[1] - span[0]), span[1] // DAY * DAY + DAY - 1),
+        )
     return Feature.of(
         replace(feature.input, had_missing=had_missing, span=span, whole=whole, familiar=familiar)
     )

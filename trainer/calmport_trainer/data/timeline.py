@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import fdtrc
 
 from calmport.arrays import Array, Floats
+from calmport.spec.dates import PER_SECOND, EpochUnit
 
 _EPOCH_SECONDS = (631_152_000, 2**31)  # 1990 to 2038
 LONGEST_HISTORY = 25 * 365.25 * 86_400  # seconds; birthdays, or amounts in billions, spread wider
@@ -18,6 +19,12 @@ _BLOCKS = 20
 _DRIFT_CHANCE = 1e-4
 
 
+def counts_from_1970(values: Floats) -> EpochUnit | None:
+    """The unit of epoch times. Digits such as 2024013123 are in their range, but are none."""
+    unit = _epoch_unit(values)
+    return None if unit is None or _spells_dates(np.unique(values[~np.isnan(values)])) else unit
+
+
 def holds_dates(values: Floats) -> bool:
     """Whether these are epoch times, digits such as 20240131, or a spreadsheet's run of days."""
     known = values[~np.isnan(values)]
@@ -25,7 +32,7 @@ def holds_dates(values: Floats) -> bool:
     if len(distinct) < 2 or not np.isfinite(distinct).all():
         return False
     is_run = _are_most_days(distinct) and runs_one_way(known)
-    return is_run or _is_epoch_time(distinct) or _spells_dates(distinct)
+    return is_run or _epoch_unit(distinct) is not None or _spells_dates(distinct)
 
 
 def numbers_the_rows(values: Floats) -> bool:
@@ -69,12 +76,21 @@ def find_time(columns: Mapping[str, Floats], y: Floats, others: Sequence[Array])
     return None
 
 
-def _is_epoch_time(distinct: Floats) -> bool:
-    """In seconds, or thousandths of them down to nanoseconds."""
-    in_seconds = (distinct[[0, -1]] / 1000.0**power for power in range(4))
-    return len(distinct) >= 10 and any(
-        _within(ends, _EPOCH_SECONDS) and np.ptp(ends) < LONGEST_HISTORY for ends in in_seconds
-    )
+def likeness_to_a_clock(times: Floats) -> tuple[bool, bool, bool]:
+    """When a row arose is known for nearly all, orders the table, and spans less than birthdays."""
+    known = times[np.isfinite(times)]
+    is_brief = len(known) > 0 and bool(np.ptp(known) < LONGEST_HISTORY)
+    return len(known) > 0.9 * len(times), runs_one_way(known), is_brief or holds_dates(known)
+
+
+def _epoch_unit(values: Floats) -> EpochUnit | None:
+    """The unit in which these count the time since 1970, if they seem to."""
+    distinct = np.unique(values[~np.isnan(values)])
+    for unit, per_second in PER_SECOND.items() if len(distinct) >= 10 else ():
+        ends = distinct[[0, -1]] / per_second
+        if _within(ends, _EPOCH_SECONDS) and np.ptp(ends) < LONGEST_HISTORY:
+            return unit
+    return None
 
 
 def _spells_dates(distinct: Floats) -> bool:

@@ -1,6 +1,7 @@
 """What the CALM regressor and classifier share."""
 
 import inspect
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -16,6 +17,7 @@ from calmport_trainer.data.sample import Sample
 from calmport_trainer.data.schema import Schema
 from calmport_trainer.estimators.latest import LatestCheckMixin
 from calmport_trainer.estimators.parameters import FitPlan, plan_fit
+from calmport_trainer.estimators.pruning import places_kept, renumbered, without_idle_parts
 from calmport_trainer.estimators.record import chosen_parameters, given_columns, with_record
 from calmport_trainer.estimators.stages import Stages, one_blas_thread
 from calmport_trainer.estimators.views import FittedPartition, ViewsMixin
@@ -37,6 +39,7 @@ class CALM(ViewsMixin, LatestCheckMixin, BaseEstimator):  # type: ignore[misc]
     schema: Any
     effect: Any
     verbose: int
+    partitions_: dict[int, FittedPartition]
 
     @classmethod
     def reference(cls, **params: Any) -> Self:
@@ -54,7 +57,20 @@ class CALM(ViewsMixin, LatestCheckMixin, BaseEstimator):  # type: ignore[misc]
         """Learn from a table. Text and categorical columns and missing values need no preparing."""
         sample = self.read_sample(X, y, sample_weight)
         options = chosen_parameters(self) | given_columns(sample, sample_weight)
-        self._keep_model(with_record(self.fit_sample(sample).model_, sample, options))
+        model = with_record(self.fit_sample(sample).model_, sample, options)
+        self._keep_model(without_idle_parts(model))
+        places = places_kept(model)
+        self.partitions_ = {
+            places[index]: replace(
+                each,
+                leaves=tuple(
+                    tuple((renumbered(test, places), right) for test, right in leaf)
+                    for leaf in each.leaves
+                ),
+            )
+            for index, each in self.partitions_.items()
+            if index in places
+        }
         return self
 
     def read_sample(self, X: Any, y: Any, sample_weight: Any = None) -> Sample:
@@ -188,7 +204,8 @@ class CALM(ViewsMixin, LatestCheckMixin, BaseEstimator):  # type: ignore[misc]
     def _compare(
         self, X: Any, y: Any, weights: Floats | None = None, model: Model | None = None
     ) -> Comparison:
-        batch, sample = self._read(X), self._stages.sample
+        sample = self._stages.sample
+        batch = self._read(X).seen_by(sample.features)
         means = {"calm": mean_of(model or self.model_, batch)} | self.rival_means(batch)
         means |= yardstick_means(sample, batch)
         return sample.loss.compare(self._read_truth(y, len(batch)), means, weights)

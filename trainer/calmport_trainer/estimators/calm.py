@@ -15,6 +15,7 @@ from calmport.spec.model import output_for
 from calmport.spec.training import Objective
 from calmport.spec.values import as_number, is_number
 from calmport_trainer.curves.smooth.shapes import Detail
+from calmport_trainer.data.calendar import with_calendar_parts
 from calmport_trainer.data.losses import Loss
 from calmport_trainer.data.missing_values import MissingValues
 from calmport_trainer.data.sample import Sample, TargetColumn
@@ -120,7 +121,10 @@ class CALMRegressor(RegressorMixin, CALM):  # type: ignore[misc]
         offset = read_offset(X, self.offset, loss.link, sample_weight)
         batch = read_table(X, schema, self.exposure, self.missing_values, offset)
         name, weights = target_name(y, schema), read_weights(sample_weight, len(batch))
-        batch, values = described_by(batch, weights > 0), read_numbers(y, len(batch), name)
+        batch, values = (
+            with_calendar_parts(described_by(batch, weights > 0)),
+            read_numbers(y, len(batch), name),
+        )
         Loss().check(values, name)
         loss.check(np.where(weights > 0, values, 1.0), name)
         if (
@@ -265,7 +269,7 @@ class CALMClassifier(ClassifierMixin, CALM):  # type: ignore[misc]
                     "convert it to text, as with astype(str)"
                 )
         weights = read_weights(sample_weight, len(batch))
-        batch = described_by(batch, weights > 0)
+        batch = with_calendar_parts(described_by(batch, weights > 0))
         output = classes_output(classes)
         if isinstance(output, TwoClasses):
             output = replace(output, offset=offset)

@@ -8,6 +8,7 @@ import numpy as np
 
 from calmport.arrays import Floats
 from calmport.errors import InputError
+from calmport.spec.dates import as_seconds
 from calmport.spec.features import Feature
 from calmport.spec.limits import MAX_CUTS
 from calmport.spec.training import Direction
@@ -45,6 +46,8 @@ def read_cuts(given: Any, features: Sequence[Feature]) -> dict[int, Floats]:
         if features[index].is_categorical:
             raise InputError(f"{name!r} is categorical, so it takes no cuts")
         listed = list(values) if _is_list(values) else [None]
+        if features[index].is_trend:
+            listed = [as_seconds(each, f"cuts[{name!r}]") for each in listed]
         if not (all(map(is_number, listed)) and np.isfinite(np.array(listed, float)).all()):
             raise InputError(f"cuts[{name!r}] must be a list of finite numbers, not {values!r:.60}")
         if len(listed) > MAX_CUTS:
@@ -101,6 +104,8 @@ def position(parameter: str, key: Any, features: Sequence[Feature]) -> int:
     names = [feature.name for feature in features]
     if str(key) in names:  # a frame's columns may be labelled with numbers
         return names.index(str(key))
+    if str(key) in (inputs := [feature.input.name for feature in features]):
+        return inputs.index(str(key))  # a date stands for its trend
     if isinstance(key, Integral) and 0 <= int(key) < len(names):
         return int(key)
     raise InputError(f"{parameter} names {key!r}, which is not a feature")

@@ -11,12 +11,14 @@ from sklearn.utils import _safe_indexing
 
 from calmport import InputError, Model, evaluate
 from calmport.arrays import Floats, Ints
+from calmport.spec.inputs import Input
 from calmport.spec.training import Comparison, LatestCheck
-from calmport.tables.batch import select_columns
+from calmport.tables.batch import Batch, select_columns
+from calmport.tables.columns import has_date_type, seconds_in
 from calmport.views.errors import latest_rows
 from calmport_trainer.data.sample import Sample
 from calmport_trainer.data.table import one_per_row, read_numbers, read_weights
-from calmport_trainer.data.timeline import find_time
+from calmport_trainer.data.timeline import find_time, likeness_to_a_clock
 
 
 class LatestCheckMixin:
@@ -37,8 +39,9 @@ class LatestCheckMixin:
         name = times if isinstance(times, str) else getattr(times, "name", None)
         if isinstance(times, str):
             [times] = select_columns(X, [times], by_position=False)
-        times = _read_times(times, len(self.to_model().read(X)))
-        name = name if isinstance(name, str) and name else "time"
+        name, model = name if isinstance(name, str) and name else "time", self.to_model()
+        known = next((x for x in model.inputs if x.name == name and x.is_date), None)
+        times = _read_times(times, len(model.read(X)), known or Input(name, is_date=True))
         return self._check_latest(X, y, name, times, groups, sample_weight)
 
     def _check_latest(
@@ -66,19 +69,26 @@ class LatestCheckMixin:
             found.overall.coverage,
         )
         self._keep_model(replace(model, training=replace(model.training, latest=check)))
+        if any(column.is_date and column.name == name for column in model.inputs):
+            self._allow_for_later_dates(name, copy.to_model(), batch, labels[latest])
         return check
+
+    def _allow_for_later_dates(self, name: str, earlier: Model, batch: Batch, y: Any) -> None:
+        """Learn from how a model of the earlier rows did on the latest, if it has intervals."""
 
     def _check_any_time(self, sample: Sample, X: Any, y: Any, *columns: Any) -> None:
         """Make the check if a feature is time, and warn if it bodes ill or cannot be made."""
-        numbers, levels = {}, []
+        numbers, levels, dates = {}, [], []
         for feature, values in zip(sample.features, sample.batch.columns, strict=True):
             if feature.is_categorical:
                 levels.append(values)
-            else:
-                numbers[feature.name] = np.where(
+            elif feature.part is None:
+                dates += [feature.input.name] if feature.is_trend else []
+                numbers[feature.input.name] = np.where(
                     sample.weights > 0, values.astype(np.float64), np.nan
                 )
-        if (name := find_time(numbers, sample.y, levels)) is None:
+        name = max(dates, key=lambda each: likeness_to_a_clock(numbers[each]), default=None)
+        if (name := name or find_time(numbers, sample.y, levels)) is None:
             return
         try:
             self._check_latest(X, y, name, numbers[name], *columns)
@@ -88,15 +98,13 @@ class LatestCheckMixin:
             warnings.warn(str(latest), stacklevel=3)
 
 
-def _read_times(times: Any, n_rows: int) -> Floats:
+def _read_times(times: Any, n_rows: int, column: Input) -> Floats:
     values = one_per_row(times, n_rows, "times")
-    if values.dtype.kind == "M" or (
-        values.dtype.kind == "O" and any(isinstance(each, date) for each in values)
-    ):
-        import pandas as pd
-
-        return np.asarray(pd.Series(pd.to_datetime(values, utc=True)).rank(method="dense"))
-    return read_numbers(values, n_rows, "times")
+    is_date = (isinstance(each, date | str | np.datetime64) for each in values)
+    if values.dtype.kind in "biuf" or not any(is_date):
+        return read_numbers(values, n_rows, "times")
+    seconds = seconds_in(times if has_date_type(times) else values, column)
+    return np.where(np.isin(seconds, column.missing_numbers), np.nan, seconds)
 
 
 def _split(times: Floats) -> tuple[Ints, Ints]:

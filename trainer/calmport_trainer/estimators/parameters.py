@@ -232,7 +232,10 @@ def _positions(
 ) -> list[int]:
     if np.isscalar(params[name]) or params[name] is None:
         return named[choose(name, params[name], named, " or a list of features")]
-    return sorted({position(name, key, features) for key in params[name]})
+    keys = list(params[name])
+    inputs = set(map(str, keys))  # naming a date names all its parts
+    parts = {i for i, each in enumerate(features) if each.part and each.input.name in inputs}
+    return sorted({position(name, key, features) for key in keys} | parts)
 
 
 def _check_fitted_effect(

@@ -11,6 +11,11 @@ function numberIn(input) {
 
 function cellOf(feature, index) {
   const input = byId(`input-${index}`);
+  if (feature.calendar) {
+    input.setAttribute("aria-invalid", input.validity.badInput);
+    if (input.validity.badInput) throw new Error(`${feature.input} is not a date`);
+    return input.value || null;
+  }
   if (feature.levels) {
     if (input.value === "missing") return null;
     return input.value === "unseen" ? feature.unseen : feature.levels[input.value];
@@ -21,7 +26,8 @@ function cellOf(feature, index) {
 
 function currentLedger() {
   // A Map, because a feature may be called "__proto__".
-  const row = new Map(page.features.map((each, index) => [each.name, cellOf(each, index)]));
+  const row = new Map();
+  page.features.forEach((each, index) => row.has(each.input) || row.set(each.input, cellOf(each, index)));
   if (page.exposure !== null) {
     const exposure = numberIn(byId("exposure"));
     if (exposure === null || exposure < 0) throw new Error("The exposure must be 0 or more");
@@ -77,6 +83,8 @@ function showLine(line, index, largest) {
   const size = (50 * Math.abs(push)) / (largest || 1);
   write(row.lastElementChild, amount(push * page.scoreDisplay.std), line.contribution);
   row.lastElementChild.title = line.rule;
+  const part = row.querySelector("output");
+  if (part) part.value = line.value === null ? "(missing)" : partText(page.features[index], line.value);
   Object.assign(row.querySelector(".push i").style, {
     width: `${size}%`,
     marginLeft: `${line.contribution < 0 ? 50 - size : 50}%`,
@@ -87,14 +95,18 @@ function showLine(line, index, largest) {
 function showUnfamiliar(lines) {
   const how = { missing: "is missing", unseen: "has a new level", outside: "is far out of range" };
   const causes = lines.map((line) => {
-    const label = byId(`input-${page.features.findIndex(({ name }) => name === line.feature)}`).labels[0];
-    return `${label.textContent} ${how[line.status]}`;
+    const index = page.features.findIndex(({ name }) => name === line.feature);
+    const { calendar, input } = page.features[index];
+    if (calendar && line.value) return `${input} is outside the training period, so its trend stays level`;
+    return `${byId(`input-${index}`).labels[0].textContent} ${how[line.status]}`;
   });
   byId("unfamiliar").textContent = lines.length ? `Unlike any training row: ${causes.join("; ")}.` : "";
 }
 
 function placeOf(value, index, dodge) {
   const feature = page.features[index];
+  if (feature.calendar === "trend") return dateOf(value) / 1000;
+  if (feature.calendar && feature.levels) return feature.levels.indexOf(value) + dodge;
   if (feature.levels) return feature.slots.indexOf(Number(byId(`input-${index}`).value)) + dodge;
   if (feature.valuePerStep) return feature.edges[stepAt(feature, value)] + 0.5;
   return shown(value, feature.display);

@@ -91,8 +91,10 @@ class NativeModel(Model):
 
     def _columns(self, batch: Batch) -> list[Array]:
         """C trusts these to be as many and as long as the model and the batch say."""
-        names = (feature.input.name for feature in self.features)
-        columns = list(dict(zip(names, batch.columns, strict=False)).values())
+        pairs = zip(self.features, batch.columns, strict=False)
+        columns = list(
+            {each.input.name: values for each, values in pairs if not each.part}.values()
+        )
         if self.output.offset is not None and batch.offsets is not None:
             columns.append(self.output.offset.check(batch.offsets))
         if self.exposure is not None and batch.exposure is not None:

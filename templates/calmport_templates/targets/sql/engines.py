@@ -8,6 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from calmport.spec.inputs import Input
 from calmport.spec.values import json_value
 from calmport_templates.scorers.origin import Origin
 from calmport_templates.scorers.result_table import ResultTable
@@ -54,7 +55,7 @@ def result_table(origin: Origin) -> ResultTable:
 def run(trial: Trial) -> list[Row]:
     """The result columns for each row; kept columns are left out."""
     plan, options, source = trial.plan, trial.origin.options, trial.scorer.text
-    takes_text = {column.name: column.takes_text for column in plan.inputs}
+    takes_text = {column.name: _holds_text(column, trial) for column in plan.inputs}
     keep = list(takes_text) if options["keep"] is None else options["keep"]
     takes_text = dict.fromkeys(keep, True) | takes_text
     table = Table(
@@ -70,6 +71,12 @@ def run(trial: Trial) -> list[Row]:
         dict(zip(names[len(keep) :], map(json_value, result[len(keep) :]), strict=True))
         for result in results
     ]
+
+
+def _holds_text(column: Input, trial: Trial) -> bool:
+    if not column.is_date:
+        return column.takes_text
+    return any(isinstance(row.get(column.name), str) for row, _ in trial.cases)
 
 
 def _fetch(cursor: Any, statements: Sequence[str]) -> Result:

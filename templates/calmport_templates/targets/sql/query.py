@@ -77,6 +77,7 @@ def _check_size(sql: Dialect, plan: Plan, n_kept: int) -> None:
     places = len(plan.members) * len(plan.features) if plan.has_many_classes else 0
     if sql.carries_columns:
         sums = n_sums * (len(plan.features) // sql.terms_per_stage + 2) + 2 * len(plan.folds)
+        width += 9 * sum(column.is_date for column in plan.inputs)
         width += sums + sum(feature.is_categorical for feature in plan.features)
         width += places + 2 * (plan.n_scores - 1)
     if (needed := max(width, places, n_sums)) > sql.max_columns:

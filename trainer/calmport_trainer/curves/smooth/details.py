@@ -74,7 +74,7 @@ class _Curve:
         else:
             more = components
         # A detail has to show beyond what more waves would explain.
-        proposals = list(self._spike(rest, more))
+        proposals = list(self._spike(rest, more)) if self.shapes.takes_spikes else []
         if self.shapes.detail != "smooth" and self.shapes.twin is None:
             proposals += [*self._jump(rest, more), *self._rough(rest, more)]
         margin, best = max(proposals, key=lambda each: each[0], default=(0.0, None))

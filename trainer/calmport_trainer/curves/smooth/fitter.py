@@ -7,7 +7,7 @@ from calmport.spec.training import Direction
 from calmport_trainer.curves.smooth.bands import standard_errors
 from calmport_trainer.curves.smooth.joint import JointFit
 from calmport_trainer.curves.smooth.monotone import constrain
-from calmport_trainer.curves.smooth.shapes import Detail, Shapes
+from calmport_trainer.curves.smooth.shapes import Detail, shapes_for
 from calmport_trainer.curves.smooth.tails import limit_tails
 from calmport_trainer.curves.smooth.twins import leading_twins
 from calmport_trainer.curves.task import Curves, CurveTask
@@ -32,7 +32,7 @@ class SmoothFitter:
         twins, shapes = leading_twins(sample, bins), []
         for index, each in enumerate(bins):
             detail = self.detail.get(index, "auto")
-            shapes.append(Shapes(each, detail, twins.get(index) if detail == "auto" else None))
+            shapes.append(shapes_for(each, detail, twins.get(index) if detail == "auto" else None))
         return JointFit(sample, shapes, partitions or [Partition()] * len(bins))
 
     def fit_curves(self, task: CurveTask) -> Curves:

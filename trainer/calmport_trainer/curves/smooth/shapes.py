@@ -4,16 +4,18 @@ A shape is a few columns over the feature's slots. Their weights share one prior
 columns' sizes say what is expected: each wave is far smaller than the slower one before it.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
 import numpy as np
 
 from calmport.arrays import Bools, Floats, Ints
+from calmport.spec.dates import DAY
 from calmport_trainer.curves.smooth import tuning
 from calmport_trainer.curves.smooth.axis import CurveAxis
 from calmport_trainer.data.binning import BinnedFeature
+from calmport_trainer.data.calendar import A_YEAR
 
 Detail = Literal["auto", "smooth", "fine"]
 Kind = Literal["line", "waves", "levels", "apart", "tail", "jump", "spike", "rough", "values"]
@@ -39,6 +41,10 @@ class Shapes:
         self.strays = np.flatnonzero(bins.far & (self._counts <= self._few))
         self.body = np.flatnonzero(~bins.far & (bins.ordered and self._counts[~bins.far].any()))
         self._waves: dict[int, Shape] = {}
+
+    @property
+    def takes_spikes(self) -> bool:
+        return True
 
     @cached_property
     def plain(self) -> list[Shape]:
@@ -184,3 +190,90 @@ class Shapes:
 
     def _indicators(self, slots: Ints) -> Floats:
         return np.equal.outer(slots, np.arange(self.bins.n_slots)).astype(np.float64)
+
+
+class TrendShapes(Shapes):
+    """Of a date. Its days never come again, so none is remembered unless `detail` is "fine"."""
+
+    @cached_property
+    def most_waves(self) -> int:
+        if not self._has_seasons:
+            return super().most_waves
+        bends = np.ptp(self.bins.centres[self.body]) / (365.25 * DAY * tuning.YEARS_PER_BEND)
+        return min(super().most_waves, int(bends))
+
+    @cached_property
+    def rough(self) -> Shape:
+        return (
+            Shape("rough", np.empty((0, self.bins.n_slots))) if self._has_seasons else super().rough
+        )
+
+    @cached_property
+    def few_values(self) -> bool:
+        return len(self.body) < 3
+
+    @property
+    def takes_spikes(self) -> bool:
+        return self.detail == "fine"
+
+    @property
+    def _has_seasons(self) -> bool:
+        """Whether the date has a yearly part too, which the trend must not swallow."""
+        centres = self.bins.centres[self.body]
+        return self.detail != "fine" and len(centres) > 0 and bool(np.ptp(centres) >= A_YEAR)
+
+    @property
+    def _apart(self) -> Bools:
+        return super()._apart & np.append(self.bins.far, True)
+
+
+class CyclicShapes(Shapes):
+    """Of an hour or a day of the year. Every shape joins up at the ends, so there is no line."""
+
+    def __init__(self, bins: BinnedFeature, period: int, detail: Detail = "auto") -> None:
+        super().__init__(replace(bins, far=np.zeros_like(bins.far)), detail)
+        self._turns = bins.centres[self.body] / period
+
+    @cached_property
+    def most_waves(self) -> int:
+        return min(tuning.MOST_WAVES, len(self.body) - 1)
+
+    def waves(self, count: int) -> Shape:
+        if count not in self._waves:
+            orders, columns = self._harmonics(count)
+            self._waves[count] = Shape("waves", columns * (1.5 / orders**tuning.DECAY))
+        return self._waves[count]
+
+    @cached_property
+    def rough(self) -> Shape:
+        orders, columns = self._harmonics(min(tuning.CYCLIC_ROUGH_WAVES, len(self.body) - 1))
+        return Shape("rough", columns / np.hypot(orders, 1.5))
+
+    def jump(self, chances: Floats) -> Shape:
+        """It is given back evenly over the cycle. A jump up and one down cancel that."""
+        heights = chances.cumsum() - self._turns
+        return Shape("jump", self._over_slots(heights[None]), int(self.body[chances.argmax()]))
+
+    @cached_property
+    def neighbourhoods(self) -> Ints:
+        labels = np.arange(self.bins.n_slots) + tuning.FIRST_WAVES + 1
+        labels[self.body] = self._turns * tuning.FIRST_WAVES
+        return labels
+
+    @cached_property
+    def _lines(self) -> list[Shape]:
+        return []
+
+    def _harmonics(self, count: int) -> tuple[Ints, Floats]:
+        """Pairs of a sine and a cosine, and how often each goes round."""
+        places = np.arange(count)[:, None]
+        orders = places // 2 + 1
+        return orders, self._over_slots(np.sin(np.pi * (2 * orders * self._turns + places % 2 / 2)))
+
+
+def shapes_for(bins: BinnedFeature, detail: Detail = "auto", twin: int | None = None) -> Shapes:
+    """A date's features are no twins: a year of its trend and its day of the year would be."""
+    feature = bins.feature
+    if feature.part is not None and bins.ordered and not bins.given:
+        return CyclicShapes(bins, feature.part.period, detail)
+    return TrendShapes(bins, detail) if feature.is_trend else Shapes(bins, detail, twin)

@@ -12,7 +12,7 @@ from calmport.arrays import Floats
 from calmport_trainer.curves.smooth import tuning
 from calmport_trainer.curves.smooth.joint import JointFit
 from calmport_trainer.curves.smooth.residuals import Residuals
-from calmport_trainer.curves.smooth.shapes import Shapes
+from calmport_trainer.curves.smooth.shapes import shapes_for
 from calmport_trainer.data.binning import BinnedFeature
 from calmport_trainer.data.partitions import Partition
 from calmport_trainer.data.sample import Sample
@@ -24,7 +24,7 @@ def leading_twins(sample: Sample, bins: Sequence[BinnedFeature]) -> dict[int, in
     if not families:
         return {}
     members = {index for family in families for index in family}
-    shapes = [Shapes(each, twin=j if j in members else None) for j, each in enumerate(bins)]
+    shapes = [shapes_for(each, twin=j if j in members else None) for j, each in enumerate(bins)]
     fits = JointFit(sample, shapes, [Partition()] * len(bins)).fits
     twins: dict[int, int] = {}
     for family in families:
