@@ -7,7 +7,8 @@ from pathlib import Path
 
 from benchmarks.datasets import Folder
 
-QUALITY = ["accuracy", "truths", "unseen", "motor", "stability", "coverage", "pricing", "dates"]
+QUALITY = ["accuracy", "truths", "unseen", "motor", "stability", "coverage", "pricing"]
+QUALITY += ["classes", "dates"]
 SPEED = ["training", "growth", "runtime", "scorers", "command"]
 PARTS = QUALITY + SPEED
 

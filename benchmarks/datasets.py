@@ -26,7 +26,7 @@ class Dataset:
 
 @dataclass(frozen=True)
 class Table:
-    """All of a file's rows. A target with two values is 0 or 1."""
+    """All of a file's rows. A target with two values is 0 or 1, and one of many classes is text."""
 
     name: str
     X: pd.DataFrame
@@ -34,7 +34,7 @@ class Table:
 
     @property
     def is_classification(self):
-        return self.y.nunique() == 2
+        return self.y.nunique() == 2 or not self.has_one_score
 
     @property
     def has_one_score(self):

@@ -16,11 +16,12 @@ def default_calm(dataset):
 
 def held_out_error(models, folds):
     """The RMSE or log loss over the test rows of all folds, each with its own fitted model."""
-    truth = np.concatenate([fold.y_test for fold in folds], dtype=float)
+    truth = np.concatenate([fold.y_test for fold in folds])
     pairs = zip(models, folds, strict=True)
     if folds[0].is_classification:
-        means = [model.predict_proba(fold.X_test)[:, 1] for model, fold in pairs]
-        return error("log_loss", None, truth, np.concatenate(means))
+        means = [model.predict_proba(fold.X_test) for model, fold in pairs]
+        codes = np.searchsorted(models[0].classes_, truth)
+        return error("log_loss", None, codes, np.concatenate(means))
     means = [model.predict(fold.X_test) for model, fold in pairs]
     return error("squared_error", None, truth, np.concatenate(means))
 

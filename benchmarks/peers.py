@@ -38,4 +38,5 @@ def fit_ebm(dataset, interactions=10, **settings):
 
     classify = dataset.is_classification
     kind = ExplainableBoostingClassifier if classify else ExplainableBoostingRegressor
+    interactions = 0 if classify and dataset.y.nunique() > 2 else interactions
     return kind(interactions=interactions, outer_bags=4, **settings).fit(dataset.X, dataset.y)

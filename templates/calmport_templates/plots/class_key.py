@@ -15,8 +15,9 @@ class ClassKey:
     def __init__(self, model: Model, sheet_width: float) -> None:
         classes = (model.classes or ()) if model.output.score_shape else ()
         self.names = [fitted(str(label), LONGEST_NAME, BODY) for label in classes]
-        widest = max((inches(name, BODY) for name in self.names), default=0.0)
-        self.columns = max(1, int((sheet_width - 2 * MARGIN) / (widest + HANDLE)))
+        widths = [inches(name, BODY) + HANDLE for name in self.names] or [HANDLE]
+        room = sheet_width - 2 * MARGIN
+        self.columns = len(widths) if sum(widths) <= room else max(1, int(room / max(widths)))
         self.height = ROW * -(-len(self.names) // self.columns) + (0.1 if classes else 0.0)
 
     def draw(self, sheet: Sheet, top: float) -> None:

@@ -27,6 +27,7 @@ from calmport_templates.plots.sheet import (
 
 SMALL_PANEL, LARGE_PANEL = (4.6, 1.9), (9.5, 3.6)  # whole width, and height of the curves
 INCHES_PER_LEVEL, WIDEST = 0.125, 34.0
+_BANDS = "Shading and thin upright lines are 95% error bands of the curves, not of predictions."
 
 
 def plot_curves(
@@ -79,6 +80,8 @@ def plot_curves(
         heads = [max(panel.head for panel in row) for row in rows]
         bodies = [max(panel.body for panel in row) for row in rows]
         notes = _class_notes(ledger) if model.output.score_shape else _notes(model, effects)
+        if any(effect.has_bands for effect in effects):
+            notes.append(_BANDS)
         if features is None:
             notes += no_effect_note(views.without_effect(model), ncols * width + MARGIN)
         key = ClassKey(model, ncols * width + MARGIN)
@@ -144,9 +147,7 @@ def _notes(model: Model, effects: Sequence[views.Effect]) -> list[str]:
         sum_of_parts = f"The score is the baseline, {figure(card.baseline)}, plus one value"
     else:
         sum_of_parts = f"The rate is the base rate, {figure(card.base_rate)}, times one factor"
-    bands = "Shading and thin upright lines are 95% error bands of the curves, not of predictions."
     return [
         f"{sum_of_parts} from each feature: that of the curve whose rule the row meets.",
         "The bars under a panel show where the training rows are, one line of bars per curve.",
-        *([bands] if any(effect.has_bands for effect in effects) else []),
     ]

@@ -40,10 +40,12 @@ def test_the_schema_is_a_schema():
 
 @settings(max_examples=12)
 @given(
-    st.integers(0, 10**6), st.sampled_from(["identity", "log", "logit"]), st.sampled_from([0, 2])
+    st.integers(0, 10**6),
+    st.sampled_from(["identity", "log", "logit", "softmax"]),
+    st.sampled_from([0, 2]),
 )
 def test_saved_files_fit_the_schema_and_read_back_the_same(seed, link, folds):
-    adaptive = link != "logit" and seed % 2
+    adaptive = link in ("identity", "log") and seed % 2
     text = random_model(seed, link, folds, adaptive, names=HOSTILE[:4], words=HOSTILE).to_json()
     VALIDATOR.validate(json.loads(text))
     assert calmport.loads(text).to_json() == text

@@ -81,6 +81,17 @@ def test_sets(spark, classes, second):
     ]
 
 
+def test_many_classes(spark):
+    model = random_model(4, "softmax", residuals=40)
+    rows = random_rows(model, 30)
+    scored = score_spark(model, frame_of(spark, model, rows), ledger=True, for_class="bee")
+    names = ["prediction", "probability_cod", "set", "explained_class", "score"]
+    assert list(map(tuple, scored.select(names).collect())) == [
+        (each.prediction, each.probabilities[2], "|".join(each.prediction_set), "bee", each.score)
+        for each in (model.ledger(row, for_class="bee") for row in rows)
+    ]
+
+
 def test_exposure_and_empty_partitions(spark):
     model = random_model(3, "log", folds=0, exposure="years")
     rows = random_rows(model, 2)

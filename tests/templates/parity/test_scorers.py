@@ -106,6 +106,13 @@ def test_labels_and_probabilities(scorer):
         assert answer["probabilities"] == pytest.approx([0.1192, 0.8808], abs=5e-5)
 
 
+@pytest.mark.parametrize("scorer", ENGINES)
+def test_a_query_explains_the_class_that_is_asked_for(scorer, tmp_path):
+    prove(SHAPES["many, pooled"](), scorer, tmp_path, for_class=7)
+    with pytest.raises(InputError, match="no class '8'"):
+        exported(SHAPES["many, pooled"](), scorer, tmp_path, for_class=8)
+
+
 @pytest.mark.parametrize("scorer", LANGUAGES)
 def test_bad_rows_and_alphas_are_refused(scorer):
     model = random_model(1, "log", n_features=2, exposure="years")

@@ -261,3 +261,27 @@ def test_factor_ticks_say_where_they_are(low, high):
     assert len(ticks) >= 2
     for place, words in ticks:
         assert float(words.replace(",", "")) == pytest.approx(exp(place))
+
+
+def test_many_classes_have_a_panel_per_rule_and_a_curve_each():
+    model = random_model(4, "softmax", classes=(*MARKUP, "f", "g"))
+    name = next(name for name, traces in model.curves().items() if len(traces) > 2 * 7)
+    row = random_rows(model, 1)[0]
+    figure, grid = plot_curves(model, name, at=row, for_class="g", show_plot=False)
+    drawn = [line for axes in grid.flat for line in curves_on(axes) if line.get_ydata().size]
+    traces = [each for each in model.curves()[name] if np.nan_to_num(each["y"]).any()]
+    for line, trace in zip(
+        drawn, [each for each in traces if each["class"] != "_hidden"], strict=True
+    ):
+        assert line.get_label() == trace["class"]
+        np.testing.assert_array_equal(line.get_ydata(), trace["y"])
+    [key] = figure.legends
+    assert len({to_hex(each.get_color()) for each in key.get_lines()}) == 7
+    figure.savefig(io.BytesIO())
+
+    _, axes = plot_prediction(model, row, for_class="g", show_plot=False)
+    leads = [line.lead for line in model.ledger(row, for_class="g").lines]
+    assert sorted(bar.get_width() for bar in axes.patches) == pytest.approx(sorted(leads))
+    _, axes = plot_importance(model, show_plot=False)
+    widths = np.reshape([bar.get_width() for bar in axes.patches], (5, 7))
+    assert widths.sum(axis=1) == pytest.approx(np.sort(model.importances())[::-1])

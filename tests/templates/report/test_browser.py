@@ -12,7 +12,7 @@ from calmport.spec.training import Chain, Decision
 from calmport_templates import render_report
 from calmport_templates.report.lookup import lookup_table
 from calmport_templates.toolchains import find, library
-from tests.random_models import HOSTILE, random_model, random_rows
+from tests.random_models import HOSTILE, random_model, random_rows, with_errors
 from tests.shop import GUEST, banded_shop, constant, hotel, many_levels, scaled_shop, shop
 from tests.templates.parity.tools import needing_tools
 
@@ -96,6 +96,29 @@ def test_the_calculator_gives_the_runtimes_numbers(open_report, options):
             slack = 1e-14 if model.link == "log" else 0
             expected = [ledger.prediction, *ledger.interval]
             assert numbers == pytest.approx(expected, rel=slack, abs=slack)
+
+
+def test_the_calculator_adds_up_a_lead_among_many_classes(open_report):
+    model = random_model(8, "softmax", residuals=40, aggregate="mean", classes=MARKUP[-9:])
+    page = open_report(with_errors(model))
+    for row, place in zip(typeable_rows(model, 3), (None, 0, 8), strict=True):
+        enter(page, model, row)
+        page.select_option("#explained", "" if place is None else str(place))
+        ledger = model.ledger(row, for_class=None if place is None else model.classes[place])
+        lines = [value_of(page, f"#line-{index} .number") for index in range(5)]
+        assert lines == [line.lead for line in ledger.lines]
+        ends = [value_of(page, each) for each in ("#baseline", "#adjustment")]
+        assert value_of(page, "#score") == ledger.lead == pytest.approx(sum(lines + ends))
+        found = [value_of(page, each) for each in ("#prediction", "#rival", "#range")]
+        assert found == [ledger.prediction, ledger.rival_class, list(ledger.prediction_set)]
+        chance = value_of(page, ".chances li:last-child span")
+        assert chance == pytest.approx(ledger.probabilities[-1], rel=1e-14)
+        for index, line in enumerate(ledger.lines):
+            panels = page.locator(f"[data-feature='{index}']").all()
+            dots = [2 * (region == line.region) for region in range(len(model.rules[index]))]
+            assert [each.locator(".dot").count() for each in panels] == dots
+    page.locator(".panel .plot").last.focus()
+    assert page.locator(".readout bdi").count() == 8
 
 
 def test_the_marks_follow_the_inputs_in_display_units(open_report):

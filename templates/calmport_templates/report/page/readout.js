@@ -50,21 +50,24 @@ function showStep(index, plot, step) {
     places.sort((a, b) => Math.abs(scoreOf(b)) - Math.abs(scoreOf(a)));
     places = places.slice(0, MOST_LINES).sort((a, b) => scoreOf(b) - scoreOf(a));
   }
+  const countOf = ({ rows }) => `${fixed(rows[step], 0)} ${rows[step] === 1 ? "row" : "rows"}`;
   const lines = places.map((region) => {
-    const { scores, margins, rows } = curves[region];
-    const count = `${fixed(rows[step], 0)} ${rows[step] === 1 ? "row" : "rows"}`;
+    const { scores, margins } = curves[region];
+    const count = page.manyClasses ? "" : countOf(curves[region]); // classes share their rows
     const [score, margin] = [scores[step], margins?.[step] ?? null];
     const value = score === null ? "" : `${amount(score)} `;
     const hasBand = score !== null && margin !== null;
-    const band = hasBand ? `${amount(score - margin)} to ${amount(score + margin)}, ` : "";
+    const band = hasBand ? `${amount(score - margin)} to ${amount(score + margin)}` : "";
     const mark = element("i", "mark");
     const name = page.manyClasses ? [element("bdi", "", page.classNames[region]), " "] : [];
-    return element("div", seriesOf(region), mark, ...name, value, element("small", "", band + count));
+    const notes = element("small", "", [band, count].filter(Boolean).join(", "));
+    return element("div", seriesOf(region), mark, ...name, value, notes);
   });
   const [low, high] = visibleRange(feature, step);
   const left = percentAlong((low + high) / 2, feature.xLimits);
   if (readout.parentNode !== plot) plot.append(cursor, readout);
-  readout.replaceChildren(element("b", "", stepName(index, step)), ...lines);
+  const shared = page.manyClasses ? [" ", element("small", "", countOf(curves[0]))] : [];
+  readout.replaceChildren(element("b", "", stepName(index, step)), ...shared, ...lines);
   cursor.style.left = readout.style.left = `${left}%`;
   readout.style.translate = `${-left}%`;
 }

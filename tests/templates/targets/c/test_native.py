@@ -27,7 +27,8 @@ def compile_native(model):
 
 
 @pytest.mark.parametrize(
-    "shape", ["adaptive median", "shared inputs", "jackknife+", "an early feature rereads"]
+    "shape",
+    ["adaptive median", "shared inputs", "jackknife+", "an early feature rereads", "many classes"],
 )
 def test_batches_of_every_size_equal_the_runtime(shape):
     model = SHAPES[shape]()

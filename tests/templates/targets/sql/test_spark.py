@@ -26,6 +26,10 @@ def test_every_shape_of_model(shape, tmp_path):
     prove(SHAPES[shape](), "spark", tmp_path, alpha=0.3)
 
 
+def test_many_classes(tmp_path):
+    prove(SHAPES["many, pooled"](), "spark", tmp_path, alpha=0.3)
+
+
 def test_a_trained_model_as_a_view(tmp_path):
     prove(trained("regressor")[0].to_model(), "spark", tmp_path, name="scored", keep=["id"])
 
