@@ -12,13 +12,31 @@ from benchmarks.timing import print_table
 # Their rows come in batches that one feature's exact value identifies, so shuffled folds reward
 # memory. They are shown, but take no part in the means.
 BATCHED = ["parkinsons", "power"]
+SETTINGS = [
+    {"max_partition_depth": 3},
+    {"detail": "fine"},
+    {"max_partition_depth": 3, "detail": "fine"},
+]
 EBM_ERRORS = peers.BUILD / "ebm_errors.json"
 
 
 def run(folder):
-    tables = (folder.table(name) for name in folder.names())
+    tables = [table for table in map(folder.table, folder.names()) if table.has_one_score]
     header = ["set", "objective", "calmport", "EBM", "to the EBM's", "turns a curve"]
-    print_table("Held-out error", header, rows(each for each in tables if each.has_one_score))
+    print_table("Held-out error", header, rows(tables))
+    header = ["settings", "to the EBM's", "on the worst set", "turns a curve"]
+    print_table("Less readable settings", header, (summary(tables, each) for each in SETTINGS))
+
+
+def summary(tables, settings):
+    ratios, turns = [], []
+    for table in (each for each in tables if each.name not in BATCHED):
+        folds = table.test_folds()
+        models = [default_calm(fold).set_params(**settings).fit(fold.X, fold.y) for fold in folds]
+        ratios.append(held_out_error(models, folds) / ebm_error(table))
+        turns.append(mean_turns(models, folds))
+    name = ", ".join(f"`{key}={json.dumps(value)}`" for key, value in settings.items())
+    return [name, f"{gmean(ratios):.3f}", f"{max(ratios):.3f}", f"{np.nanmean(turns):.1f}"]
 
 
 def rows(tables):
