@@ -70,6 +70,9 @@ class Run:
         note(f"Read {counted(len(table.labelled), 'row')}{marks} from {self.source}.")
         if unlabelled := int((~table.labelled).sum()):
             note(f"Left out {counted(unlabelled, 'row')} without a value of {self.y.name!r}.")
+        if table.unlabelled_words and self.task == "classification":
+            words = quoted(table.unlabelled_words)
+            note(f"To make a class of {words}, name the target in --categorical.")
         kinds = {name: _describe(values) for name, values in table.features.items()}
         _print_pairs("Features:", kinds)
         _print_pairs("Left out:", table.left_out)
@@ -214,7 +217,12 @@ class Run:
     def _labels(self) -> pd.Series:
         y = self.table.y
         if y.dtype.kind == "f":
-            return y.astype(np.int64) if ((y == y.round()) & (y.abs() < 2**53)).all() else y
+            if (y.abs() >= 2**53).any():
+                raise InputError(
+                    f"the classes of {y.name!r} are numbers so long that some may merge; "
+                    "name it in --categorical"
+                )
+            return y.astype(np.int64) if (y == y.round()).all() else y
         return y if y.dtype == bool else y.astype(object)
 
     def _positive(self) -> Any:

@@ -140,12 +140,21 @@ def test_levels_that_differ_by_case_need_a_choice():
         (["1", "", "NA", "2.5"], [1, 2.5]),
         (["yes", "NA", "no", ""], ["yes", "no"]),
         (["None", "Some", "", ""], ["None", "Some"]),
+        ([*"abcd", "None", "NA", "", "?", "-", "."], [*"abcd", "None"]),
     ],
 )
 def test_rows_without_a_target_are_left_out(written, kept):
     table = read({"y": cycle(*written)})
-    assert table.y.tolist() == kept * (N // 4)
+    assert table.y.tolist() == kept * (N // len(written))
     assert (len(table.X), len(table.labelled)) == (N // 2, N)
+
+
+@pytest.mark.parametrize(
+    "classes", [["None", "Mild", "Severe"], ["1", "2", "3+"], ["01", "02", "10"]]
+)
+def test_a_categorical_target_has_a_class_for_every_spelling(classes):
+    table = read({"y": cycle(*classes, "")}, categorical=("y",))
+    assert table.y.tolist() == classes * (N // 4)
 
 
 def test_special_columns_are_not_features():

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import calmport
 from tests.cli.sample import records, refusal, succeed
 
 STEPS = np.arange(200) % 4
@@ -45,7 +46,12 @@ def test_class_labels_keep_every_digit(save, gap):
 
 def test_three_labels_are_not_taken_for_two(save):
     data = save(step=STEPS, y=np.array([10**17, 10**17 + 1, 2 * 10**17])[STEPS % 3])
-    assert "'y' has 3" in refusal("train", data, "--target", "y", *TRAIN)
+    succeed("train", data, "--target", "y", *TRAIN)
+    assert len(calmport.load("model.json").classes) == 3
+    data = save(step=STEPS, y=np.array([10**17, 10**17 + 1, 2 * 10**17, 3 * 10**17])[STEPS])
+    assert "may merge" in refusal(
+        "train", data, "--target", "y", "--task", "classification", *TRAIN
+    )
 
 
 def test_evaluate_keeps_such_groups_apart(save):

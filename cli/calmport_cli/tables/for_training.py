@@ -15,7 +15,7 @@ from calmport.spec.limits import MAX_FEATURES
 from calmport.spec.links import Link
 from calmport.tables.columns import seconds_in
 from calmport_cli.tables import Layout
-from calmport_cli.tables.cells import Column, as_text, flags, present
+from calmport_cli.tables.cells import MAYBE_MISSING, Column, as_text, flags, present
 from calmport_cli.tables.dates import as_times, day_comes_first, read_dates
 from calmport_cli.tables.kinds import (
     AN_IDENTIFIER,
@@ -77,6 +77,7 @@ class TrainingTable:
     dates: list[Column] = field(default_factory=list)  # text, a date type or numbers
     left_out: dict[str, str] = field(default_factory=dict)
     date_inputs: dict[str, Input] = field(default_factory=dict)  # with how the file wrote them
+    unlabelled_words: list[str] = field(default_factory=list)  # that could have been classes
     repeated_id: pd.Series | None = None  # an identifier that was left out, and that rows share
 
     @property
@@ -102,7 +103,9 @@ class TrainingReader:
                 f"a model takes up to {MAX_FEATURES:,} features; pick some with --features"
             )
         self.orders = self._orders()
-        self.categorical = [*self.names(roles.categorical), *self.orders]
+        categorical, target = self.names(roles.categorical), self.block.named[roles.target].name
+        self.spelled_classes = target in categorical
+        self.categorical = [*(name for name in categorical if name != target), *self.orders]
         self.numeric = self.names(roles.numeric)
         self.asked_for = {*self.names(roles.features), *self.categorical, *self.numeric}
         self.dates: list[Column] = []
@@ -119,11 +122,12 @@ class TrainingReader:
 
     def read(self) -> TrainingTable:
         target = self.table.without_missing(self.block.named[self.roles.target])
-        labelled = _has_label(target)
+        labelled = _has_label(target, self.spelled_classes)
         if not labelled.any():
             raise InputError(f"{self.table.source} has no row with a value of {target.name!r}")
         # Blanking the other rows keeps each row's number for messages.
         columns = [self.table.without_missing(c).blanked(~labelled) for c in self.block.columns]
+        words = _words_in(target.blanked(labelled))
         target = target.blanked(~labelled)
         left_out = self._left_out_by_options()
         kinds = [kind_of(column) for column in columns]
@@ -163,6 +167,7 @@ class TrainingReader:
         table = TrainingTable(
             pd.DataFrame(features), y, labelled, left_out=left_out, date_inputs=self.date_inputs
         )
+        table.unlabelled_words = words
         self._add_special_columns(table)
         table.repeated_id = _repeated_id(table, columns)
         table.dates = table.dates or self._time_among_numbers(table, columns, unused)
@@ -243,7 +248,7 @@ class TrainingReader:
         return reasons
 
     def _target(self, column: Column) -> Array | pd.Categorical:
-        kind = kind_of(column)
+        kind = Kind.TEXT if self.spelled_classes else kind_of(column)
         if kind is Kind.BOOLEAN:
             return _truths(column).to_numpy(dtype=bool, na_value=False)
         if kind is Kind.TEXT or (kind is Kind.CODE and len(read_levels(column).categories) <= 2):
@@ -346,12 +351,19 @@ def _truths(column: Column) -> pd.arrays.BooleanArray:
     return pd.arrays.BooleanArray(flags(pc.equal(words, "true")), flags(words.is_null()))
 
 
-def _has_label(target: Column) -> Bools:
-    """A word such as "None" is a class only where it is one of just two."""
-    text = as_text(target.cells)
-    known = flags(present(text).is_valid())
-    if kind_of(target) is Kind.TEXT:
+def _words_in(column: Column) -> list[str]:
+    return list(read_levels(column).categories) if column.is_text else []
+
+
+def _has_label(target: Column, as_spelled: bool) -> Bools:
+    """A word such as "NA" is a class where it is one of just two, and so is "None" among many."""
+    known = flags(present(as_text(target.cells)).is_valid())
+    if as_spelled or kind_of(target) is Kind.TEXT:
         levels = read_levels(target)
-        if len({level.casefold() for level in levels.categories}) == 2:
+        spellings = {level.casefold() for level in levels.categories}
+        if as_spelled or len(spellings) == 2:
             return np.asarray(levels.notna())
+        if len(spellings - MAYBE_MISSING) > 2:
+            nones = [level for level in levels.categories if level.casefold() in ("none", "nil")]
+            return np.asarray(known | levels.isin(nones))
     return known

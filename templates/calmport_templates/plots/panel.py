@@ -34,6 +34,7 @@ LONGEST_LEVEL, CHARACTER, NARROWEST_LEVEL = 1.2, 0.064, 0.115
 MARKERS = "osD^vPX"
 DASHES = ("-", "--", ":", "-.")  # for series beyond the theme's colours
 FADED = 0.38
+_STRESSED_WEIGHT = 2.2  # points, for the line of a class that stands out
 BAND, ERROR_BAR = 0.2, 0.6  # opacities
 
 
@@ -169,7 +170,8 @@ class FigurePanel:
         for number, series in enumerate(self.facet.series):
             if self.effect.levels is None:
                 dashes = dashes_of(number, self.theme)
-                (curve,) = axes.plot(series.x, series.y, linestyle=dashes, linewidth=weight)
+                width = _STRESSED_WEIGHT if number in self.stressed else weight
+                (curve,) = axes.plot(series.x, series.y, linestyle=dashes, linewidth=width)
             else:
                 size = float(np.clip(72 * self.width / len(self.effect.levels) * 0.6, 2.5, 5.5))
                 marker = MARKERS[number % len(MARKERS)]

@@ -121,6 +121,11 @@ def test_a_column_that_tells_the_class_is_a_leak(spelled):
     assert calibrated().to_model().training.leaks == ()
 
 
+def test_a_class_for_nearly_every_row_is_refused():
+    with pytest.raises(InputError, match="30 classes in 40 rows, which look like amounts"):
+        CALMClassifier().fit(trips(40)[0], np.arange(40) % 30)
+
+
 def test_twenty_classes():
     rng = np.random.default_rng(0)
     y = rng.integers(20, size=1000)
@@ -135,6 +140,7 @@ def test_twenty_classes():
         (CALMClassifier(), np.arange(120) % 3 / 2, "'y' looks continuous"),
         (CALMClassifier(positive=1), np.arange(120) % 3, "only a target of two classes has a"),
         (CALMClassifier(monotone={"rain": "increasing"}), np.arange(120) % 3, "monotone needs"),
+        (CALMClassifier(offset="chance"), np.arange(120) % 3, "an offset needs a single score"),
         (CVPlusClassifier(), [*"ab" * 59, "a", "c"], "class 'c' of 'y' has 1 row"),
         (
             CVPlusClassifier(cv=[(np.arange(60), np.arange(60, 120))[::way] for way in (1, -1)]),
@@ -145,4 +151,4 @@ def test_twenty_classes():
 )
 def test_bad_targets_are_refused(estimator, labels, complaint):
     with pytest.raises(InputError, match=complaint):
-        estimator.fit(trips(120)[0], labels)
+        estimator.fit(trips(120)[0].assign(chance=0.5), labels)

@@ -27,6 +27,7 @@ from calmport.tables.columns import columns_of, distinct_values, has_date_type, 
 from calmport_trainer.data.missing_values import MissingValues, codes_by_column, is_code, with_codes
 from calmport_trainer.data.schema import Schema
 
+_FEW_CLASSES = 10  # more need two rows each, on average, to pass for classes
 _EXACT_WHOLE = 2**53  # from here on, float64 skips whole numbers
 _FAR = 0.5  # of the training range: a number further beyond it is marked
 _FAR_FACTOR = 10  # and so is one that is this many times smaller than any, if all were positive
@@ -302,6 +303,11 @@ def read_labels(y: Any, n_rows: int, name: str, positive: Any) -> tuple[Floats, 
         raise InputError(
             f"target {name!r} has {len(labels):,} classes, and the limit is "
             f"{limits.MAX_CLASSES}: {quoted(labels, 5)}; {advice}"
+        )
+    if len(labels) > max(_FEW_CLASSES, n_rows / 2):
+        raise InputError(
+            f"target {name!r} has {len(labels)} classes in {n_rows} rows, which look like amounts "
+            f"or identifiers: {quoted(labels, 5)}"
         )
     if len(labels) > 2 and positive is not None:
         raise InputError(
