@@ -10,6 +10,7 @@ import pytest
 from calmport import InputError, score_spark
 from calmport.spec.classification import TwoClasses
 from calmport_templates.targets.sql import servers
+from tests.calendars import MOMENTS, ZONED, calendar_model, digits
 from tests.random_models import HOSTILE, SlowScorer, random_model, random_rows
 from tests.templates.parity.tools import needing_tools
 
@@ -111,3 +112,11 @@ def test_faults_are_named_before_any_job_runs(spark):
         score_spark(model, frame.withColumnRenamed("price", "Lower"))
     with pytest.raises(InputError, match="alpha must be"):
         score_spark(model, frame, alpha=2)
+
+
+@pytest.mark.parametrize(("kind", "texts"), [("TIMESTAMP_NTZ", MOMENTS), ("TIMESTAMP", ZONED)])
+def test_dates(spark, kind, texts):
+    spark.conf.set("spark.sql.session.timeZone", "America/New_York")
+    cells = ", ".join(f"({kind} '{text}')" for text in texts)
+    scored = score_spark(calendar_model(), spark.sql(f"SELECT * FROM VALUES {cells} AS t(`when`)"))
+    assert [row[0] for row in scored.select("prediction").collect()] == list(map(digits, texts))

@@ -12,7 +12,7 @@ from calmport.spec.training import Chain, Decision
 from calmport_templates import render_report
 from calmport_templates.report.lookup import lookup_table
 from calmport_templates.toolchains import find, library
-from tests.random_models import HOSTILE, random_model, random_rows, with_errors
+from tests.random_models import HOSTILE, WHEN, random_model, random_rows, with_errors, with_offset
 from tests.shop import GUEST, banded_shop, constant, hotel, many_levels, scaled_shop, shop
 from tests.templates.parity.tools import needing_tools
 
@@ -31,7 +31,11 @@ def browser():
 
 @pytest.fixture
 def open_report(browser, tmp_path):
-    page, faults, path = browser.new_page(), [], tmp_path / "report.html"
+    page, faults, path = (
+        browser.new_page(timezone_id="America/New_York"),
+        [],
+        tmp_path / "report.html",
+    )
     page.on("console", lambda message: faults.append(message.text))
     page.on("pageerror", faults.append)
     page.on("dialog", lambda dialog: (faults.append("a script ran"), dialog.dismiss()))
@@ -246,3 +250,18 @@ def test_wide_models_fit_a_phone_and_dark_mode_is_not_printed(open_report):
     assert page.evaluate(background) == "rgb(23, 27, 32)"
     page.emulate_media(media="print")
     assert page.evaluate(background) == "rgb(255, 255, 255)"
+
+
+def test_the_calculator_takes_a_date_and_an_offset(open_report):
+    model = with_offset(random_model(1, n_features=1, date=WHEN))
+    page, row = open_report(model), {"f0": 1.0, "when": "1968-02-29T23:30", "tariff": 40.0}
+    for control, value in zip(("#input-0", "#input-1", "#offset"), row.values(), strict=True):
+        page.fill(control, str(value))
+    assert value_of(page, "#prediction") == model.predict_one(row)
+    parts = [page.text_content(f"#input-{index}") for index in range(2, 6)]
+    assert parts == ["February", "29 Feb", "Thursday", "23"]
+    for key in ("End", "Enter"):
+        page.press('[data-feature="4"] .plot', key)
+    assert page.input_value("#input-1") == "1968-03-03T23:30"
+    page.fill("#input-1", "2030-01-01T00:00")
+    assert "when is outside the training period" in page.text_content("#unfamiliar")

@@ -4,6 +4,7 @@ from calmport import InputError
 from calmport_templates import generate
 from calmport_templates.targets.sql import engines
 from calmport_templates.toolchains import ToolchainError
+from tests.calendars import MOMENTS, ZONED, calendar_model, digits
 from tests.random_models import random_model
 from tests.templates.parity.cases import (
     EDGES,
@@ -20,7 +21,15 @@ pytestmark = pytest.mark.filterwarnings("ignore:PySpark does not yet fully suppo
 
 
 @pytest.mark.parametrize(
-    "shape", ["adaptive median", "shared inputs", "pooled sets", "awkward text", "limits of counts"]
+    "shape",
+    [
+        "dates",
+        "adaptive median",
+        "shared inputs",
+        "pooled sets",
+        "awkward text",
+        "limits of counts",
+    ],
 )
 def test_every_shape_of_model(shape, tmp_path):
     prove(SHAPES[shape](), "spark", tmp_path, alpha=0.3)
@@ -59,3 +68,20 @@ def test_numbers_match_text_levels_as_in_the_runtime(kind):
     with needing_tools():
         rows = engines.ENGINES["spark"](table, [view, query])[1]
     assert [row[0] for row in rows] == [0, 1, 2, 3, 4, 6, 7]
+
+
+@pytest.mark.parametrize("kind", ["DATE", "TIMESTAMP_NTZ", "TIMESTAMP"])
+def test_dates_do_not_depend_on_the_sessions_zone(kind):
+    texts = {"DATE": [x[:10] for x in MOMENTS], "TIMESTAMP_NTZ": MOMENTS}.get(kind, ZONED)
+    cells = ", ".join(f"({kind} '{text}')" for text in texts)
+    view = f"CREATE TEMPORARY VIEW data AS SELECT * FROM VALUES {cells}, (NULL) AS t(`when`)"
+    query = generate(calendar_model(), "sql", dialect="spark", keep=[])
+    statements = ["SET TIME ZONE 'America/New_York'", view, query]
+    with needing_tools():
+        rows = engines.ENGINES["spark"](engines.Table({"x": False}, [(0.0,)]), statements)[1]
+    assert [row[0] for row in rows] == [*map(digits, texts), -5]
+
+
+def test_an_impossible_date_is_an_error():
+    with pytest.raises(ToolchainError, match="when must be a date"):
+        answers(calendar_model(), "spark", [{"when": "1900-02-29"}])
