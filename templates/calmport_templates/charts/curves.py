@@ -92,6 +92,8 @@ class CurveChart:
     def level_ticks(self, most: float) -> Ticks:
         """The names of at most so many levels, evenly spaced."""
         levels = self.effect.levels or ()
+        if self.effect.feature.part is not None:
+            levels = tuple(name[:3] for name in levels)  # as in Mon and Jan
         places = range(0, len(levels), ceil(len(levels) / most) or 1)
         return [(place, level_text(levels[place], _LONGEST_LEVEL)) for place in places]
 

@@ -9,7 +9,7 @@ from calmport.spec.features import Feature
 from calmport.tables.batch import Batch
 from calmport_trainer.data.binning import usual_range
 
-A_YEAR = 360 * DAY  # near enough for its two ends to meet
+A_YEAR = 270 * DAY  # near enough: the seasons that it lacks lie between those at its two ends
 
 
 def with_calendar_parts(batch: Batch) -> Batch:
