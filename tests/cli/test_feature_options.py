@@ -74,7 +74,7 @@ def test_order_reaches_the_model(sizes, typed):
     frame.loc[0, "size"] = None
     frame.loc[1, ["size", "y"]] = [sizes[0] * 9, None]
     size = train(frame, "--order", f"size={typed}").inputs[2]
-    assert (size.ordered, list(size.levels)) == (True, sizes)
+    assert (size.ordered, list(size.levels)) == (True, ["xs", *sizes] if "xs" in typed else sizes)
 
 
 def test_ordered_levels_and_booleans_can_be_monotone():

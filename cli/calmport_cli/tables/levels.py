@@ -3,6 +3,8 @@
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable
+from contextlib import suppress
+from math import isfinite
 from typing import Any
 
 import numpy as np
@@ -53,13 +55,23 @@ def in_order(levels: pd.Categorical, typed: str, name: str) -> pd.Categorical:
         # A level may have commas of its own, so the longest run of parts that is one wins.
         runs = ((n, find(",".join(parts[:n]))) for n in range(most_parts, 0, -1))
         n_parts, level = next((run for run in runs if run[1] is not None), (1, None))
+        level = _absent_level(parts[0].strip(), categories) if level is None else level
         if level in order:
             raise InputError(f"--order lists the level {_shown([level])} of {name!r} twice")
         order += [] if level is None else [level]
         del parts[:n_parts]
     if omitted := [level for level in categories if level not in order]:
         raise InputError(f"--order must list every level of {name!r}, but omits {_shown(omitted)}")
-    return levels.reorder_categories(order, ordered=True)
+    return levels.set_categories(order, ordered=True)
+
+
+def _absent_level(text: str, levels: list[Any]) -> Any:
+    """One that no row has, of the same kind as the others. None if it cannot be."""
+    if any(isinstance(level, str) for level in levels):
+        return text or None
+    with suppress(ValueError):
+        return float(text) if isfinite(float(text)) else None
+    return None
 
 
 def _level_finder(levels: list[Any]) -> Callable[[str], Any]:

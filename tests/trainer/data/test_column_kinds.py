@@ -6,6 +6,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
+from calmport_trainer import CALMRegressor
 from calmport_trainer.data.schema import Schema
 from calmport_trainer.data.table import read_table
 
@@ -38,8 +39,8 @@ def arrow_in_pandas(rows, order):
 def test_ordered_levels_keep_their_order(build, copies):
     batch = read(build(ROWS * copies, SIZES))
     assert batch.features[0].ordered
-    assert batch.features[0].levels == ("small", "medium", "large")
-    assert batch.columns[0][:4].tolist() == [2, 3, 0, 1]
+    assert batch.features[0].levels == tuple(SIZES)
+    assert batch.columns[0][:4].tolist() == [3, 4, 0, 2]
 
 
 @pytest.mark.parametrize("build", [in_pandas, in_arrow])
@@ -74,3 +75,14 @@ def test_what_is_ordered(column, types, ordered):
 )
 def test_what_is_whole(values, whole):
     assert read(np.array(values)).features[0].whole is whole
+
+
+@pytest.mark.parametrize("fitter", ["smooth", "ebm"])
+def test_a_listed_level_with_no_rows_keeps_its_place_on_a_monotone_curve(fitter):
+    rng, order = np.random.default_rng(0), list("GFEDCBA")
+    codes = rng.choice([1, 2, 3, 5], 600)
+    X = pd.DataFrame({"grade": pd.Categorical.from_codes(codes, order, ordered=True)})
+    calm = CALMRegressor(monotone={"grade": "increasing"}, curve_fitter=fitter)
+    found = calm.fit(X, codes + rng.normal(0, 0.3, 600)).predict({"grade": order})
+    assert (np.diff(found) >= 0).all()
+    assert found == pytest.approx([1, 1, 2, 3, 4, 5, 5], abs=0.15 if fitter == "smooth" else 1.1)

@@ -82,7 +82,10 @@ def bin_batch(
 def _bin_levels(feature: Feature, column: Array) -> BinnedFeature:
     positions = np.arange(len(feature.levels or ()), dtype=np.float64)
     slots = column.astype(np.intp, copy=False)
-    return BinnedFeature(feature, np.empty(0), slots, positions, positions >= 0, positions < 0)
+    # A curve stays level beyond the first and the last ordered level that has rows.
+    met = np.flatnonzero(np.bincount(slots)[: len(positions)]) if feature.ordered else positions
+    far = (positions < met.min(initial=len(positions))) | (positions > met.max(initial=0))
+    return BinnedFeature(feature, np.empty(0), slots, positions, positions >= 0, far)
 
 
 def _bin_numbers(

@@ -102,7 +102,7 @@ def described_by(batch: Batch, rows: Bools) -> Batch:
 
 
 def _known_from(feature: Feature, column: Array, rows: Bools) -> tuple[Feature, Array]:
-    if levels := feature.levels:
+    if (levels := feature.levels) and not feature.ordered:
         is_known = np.bincount(column[rows], minlength=len(levels) + 1)[:-1] > 0
         is_known |= np.bincount(column, minlength=len(levels) + 1)[:-1] == 0
         if n_known := int(is_known.sum()):
@@ -137,7 +137,9 @@ def _input(name: str, column: Any, schema: Schema, index: int, missing: Sequence
     categories = _categories(column) if ordered or kind == "category" else None
     if categories is not None:
         distinct = set(present)
-        present = [value for value in categories if value in distinct]
+        # An ordered level that no row has still has its place on the curve.
+        listed = (x for x in categories if not (is_missing(x) or is_code(x, missing)))
+        present = [value for value in listed if ordered or value in distinct]
     if not all(map(is_number, present)):
         levels = _text_levels(name, present, keep_order=categories is not None)
         return Input(name, levels, ordered=ordered)
