@@ -26,7 +26,7 @@ class FileCheck:
 
     def _from_ledger(self, ledger: Ledger) -> dict[str, Any]:
         lines = [line.contribution for line in ledger.lines]
-        total = float(np.cumsum([ledger.baseline, *lines])[-1])
+        total = float(np.cumsum([ledger.baseline, *lines, ledger.offset_contribution or 0.0])[-1])
         answer = {"score": total if ledger.adjustment is None else ledger.score, "lines": lines}
         if ledger.interval is not None:
             answer["interval"] = list(ledger.interval)

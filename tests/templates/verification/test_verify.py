@@ -10,7 +10,7 @@ from calmport.spec.additive import walk
 from calmport_templates import ToolchainError, verify
 from calmport_templates.verification.comparison import Near, mismatches
 from calmport_templates.verification.probes import probing_rows
-from tests.random_models import POINTS, random_model
+from tests.random_models import POINTS, WHEN, random_model, with_offset
 from tests.templates.parity.cases import SHAPES
 from tests.templates.parity.tools import SCORERS, edited, exported, needing_tools
 
@@ -98,3 +98,7 @@ def test_windows_line_ends_change_nothing(scorer, tmp_path):
     path = edited(exported(model, scorer, tmp_path), lambda text: text.replace("\n", "\r\n"))
     with needing_tools():
         assert verify(model, path).ok
+
+
+def test_the_file_of_a_model_with_a_date_and_an_offset():
+    assert verify(with_offset(random_model(0, "log", n_features=1, date=WHEN))).ok

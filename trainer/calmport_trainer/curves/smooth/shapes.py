@@ -264,6 +264,11 @@ class CyclicShapes(Shapes):
     def _lines(self) -> list[Shape]:
         return []
 
+    @property
+    def _apart(self) -> Bools:
+        """What a missing date does is left to its trend."""
+        return np.zeros(self.bins.n_bins + 1, dtype=bool)
+
     def _harmonics(self, count: int) -> tuple[Ints, Floats]:
         """Pairs of a sine and a cosine, and how often each goes round."""
         places = np.arange(count)[:, None]
