@@ -86,13 +86,20 @@ class EBMFitter:
         )
 
 
+def _is_nominal(task: CurveTask, feature: int) -> bool:
+    """Monotone levels go in as numbers, since the EBM leaves a constrained nominal one flat."""
+    return task.bins[feature].feature.is_categorical and feature not in task.monotone
+
+
 def _columns(task: CurveTask, feature: int, regions: Array, slots: Array) -> list[Floats]:
     """Per region, the slot, or NaN elsewhere. Missing numbers get a flag per region."""
     bins, inside = task.bins[feature], [regions == each for each in range(task.shapes[feature][0])]
-    if bins.feature.is_categorical:
+    if _is_nominal(task, feature):
         return [np.where(rows, slots, np.nan) for rows in inside]
     missing = slots == bins.n_bins
-    flags = [(rows & missing).astype(np.float64) for rows in inside] if bins.counts[-1] else []
+    flags = (
+        [(rows & missing).astype(np.float64) for rows in inside] if bins.counts[bins.n_bins] else []
+    )
     return [np.where(rows & ~missing, slots, np.nan) for rows in inside] + flags
 
 
@@ -102,6 +109,6 @@ def _describe(task: CurveTask, feature: int) -> Iterator[tuple[Any, int]]:
     direction = {"increasing": 1, "decreasing": -1, None: 0}[task.monotone.get(feature)]
     for counts in task.totals(feature):
         cuts = (np.flatnonzero(counts[: bins.n_bins])[1:] - 0.5).tolist()
-        yield "nominal" if bins.feature.is_categorical else cuts or [0.5], direction
-    if not bins.feature.is_categorical and bins.counts[-1]:
+        yield "nominal" if _is_nominal(task, feature) else cuts or [0.5], direction
+    if not _is_nominal(task, feature) and bins.counts[bins.n_bins]:
         yield from [([0.5], 0)] * task.shapes[feature][0]
