@@ -1,8 +1,11 @@
 """Dates in every container, against Python's calendar."""
 
+import json
 from dataclasses import replace
 from datetime import date, datetime
+from importlib.resources import files
 
+import jsonschema
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -12,7 +15,7 @@ import pytest
 import calmport
 from calmport import InputError, ModelFileError, UnfamiliarValueWarning
 from tests.calendars import IMPOSSIBLE, MOMENTS, ZONED, calendar_model, digits
-from tests.random_models import WHEN, random_model, with_input
+from tests.random_models import WHEN, random_model, with_input, with_offset
 
 pytestmark = pytest.mark.filterwarnings("ignore::calmport.UnfamiliarValueWarning")
 MODEL = calmport.loads(calendar_model().to_json())
@@ -85,6 +88,13 @@ def test_a_ledger_speaks_in_dates_and_marks_a_later_one():
     assert "25 Dec" in str(ledger)
     with pytest.warns(UnfamiliarValueWarning, match="'when': 1 row has a date past the last one"):
         MODEL.predict([row])
+
+
+def test_the_file_follows_the_schema():
+    schema = json.loads(files("calmport.format").joinpath("model.schema.json").read_bytes())
+    model = with_offset(random_model(0, date=replace(WHEN, epoch_unit="ms", day_first=False)))
+    jsonschema.validate(json.loads(model.to_json()), schema)
+    assert calmport.loads(model.to_json()).inputs == model.inputs
 
 
 def test_a_part_needs_its_trend_first():

@@ -94,11 +94,6 @@ def test_bad_tables_are_refused_with_the_cause(X, y, message):
         CALMRegressor().fit(X, y)
 
 
-def test_three_classes_are_refused():
-    with pytest.raises(InputError, match="has 3 classes: 'a', 'b', 'c'"):
-        CALMClassifier().fit({"x": [1, 2, 3]}, ["a", "b", "c"])
-
-
 @settings(max_examples=60)
 @given(
     st.integers(0, 10**6),

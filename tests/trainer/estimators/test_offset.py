@@ -92,3 +92,9 @@ def test_bad_offsets_are_refused():
         estimator("class", selection_target="teacher").fit(*book("class", n=100))
     with pytest.raises(InputError, match=r"offset 'tariff' must be a number .* has nan"):
         estimator("amount").fit(X, y).predict(X.assign(tariff=np.nan))
+
+
+def test_many_classes_take_no_offset():
+    X, _ = book("class", n=90)
+    with pytest.raises(InputError, match="an offset needs a single score, but 'y' has 3 classes"):
+        estimator("class").fit(X, np.arange(90) % 3)
