@@ -21,8 +21,7 @@ def with_details(fit: CurveFit, term: TermDesign, scopes: Sequence[Scope]) -> Te
     """Each of these curves gets the waves that it can use, and at most one new detail."""
     if term.shapes.body.size < 3 or not term.shapes.plain:
         return term
-    masses, spreads = fit.residuals.spreads(term)
-    moments = term.totals(fit.residuals.values), masses, spreads
+    moments = term.totals(fit.residuals.values), *fit.residuals.spreads(term)
     counts = term.totals()
     components: list[Component] = []
     for scope in term.scopes:
@@ -55,7 +54,7 @@ class _Curve:
         counts: Floats,
     ) -> None:
         self.scope, self.shapes, self.noise = scope, scope.shapes, fit.noise
-        self.total = fit.unexplained
+        self.unexplained = fit.unexplained
         self.masses = signs**2 @ moments[1] + 1e-12
         fitted = sum(x.weights @ x.columns for x in own)
         self.sums = signs @ moments[0] + self.masses * fitted  # as if this curve were zero
@@ -81,7 +80,7 @@ class _Curve:
         return [*components, best] if best and margin > 0 else more
 
     def _worth(self, kind: str) -> float:
-        return 2 * worth(kind, self.total)
+        return 2 * worth(kind, self.unexplained)
 
     def _with_more_waves(self, component: Component, rest: _Rest) -> Component:
         count, most = len(component.weights), self.shapes.most_waves
@@ -123,11 +122,9 @@ class _Curve:
         """For a step just before each bin of the body: its size, and the z² of that."""
         body = self.shapes.body
         masses = self.masses[body]
-        above = masses[::-1].cumsum()[::-1]
+        above = _sums_from(masses)
         share = above / above[0]
-        parts = np.vstack([rest.sums[body], rest.absorbed[:, body]])[:, ::-1].cumsum(axis=1)[
-            :, ::-1
-        ]
+        parts = _sums_from(np.vstack([rest.sums[body], rest.absorbed[:, body]]))
         parts = parts - share * parts[:, :1]
         free = above * (1 - share) - np.einsum("ij,ij->j", parts[1:], parts[1:])
         free = np.maximum(free, 1e-6 * above[0])
@@ -219,6 +216,11 @@ class _Curve:
         )
         leverages = (np.einsum("ij,ij->j", absorbed, absorbed) / masses).clip(0, 0.9)
         return float((sums**2 / masses / (1 - leverages) ** 2)[:-1].sum() / self.noise)
+
+
+def _sums_from(values: Floats) -> Floats:
+    """Along the last axis, the sum of each value and those after it."""
+    return values[..., ::-1].cumsum(axis=-1)[..., ::-1]
 
 
 def _chances(scores: Floats) -> Floats:

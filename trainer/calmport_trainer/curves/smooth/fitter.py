@@ -32,7 +32,7 @@ class SmoothFitter:
         twins, shapes = leading_twins(sample, bins), []
         for index, each in enumerate(bins):
             detail = self.detail.get(index, "auto")
-            shapes.append(shapes_for(each, detail, twins.get(index) if detail == "auto" else None))
+            shapes.append(shapes_for(each, detail, None if detail == "fine" else twins.get(index)))
         return JointFit(sample, shapes, partitions or [Partition()] * len(bins))
 
     def fit_curves(self, task: CurveTask) -> Curves:
@@ -46,6 +46,7 @@ class SmoothFitter:
         return self.finish(joint, task.monotone)
 
     def finish(self, joint: JointFit, monotone: Mapping[int, Direction]) -> list[Curves]:
+        joint.converge()
         before = list(map(standard_errors, joint.fits))
         if monotone:
             constrain(joint, monotone, self.rounds)

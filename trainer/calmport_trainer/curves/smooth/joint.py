@@ -7,7 +7,7 @@ turns, and each turn lowers the joint penalised deviance.
 from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
-from scipy.special import log_softmax, logsumexp, xlogy
+from scipy.special import log_softmax, xlogy
 
 from calmport.arrays import Floats
 from calmport_trainer.curves.smooth import tuning
@@ -89,6 +89,14 @@ class JointFit:
             add_details(fit, scopes, rounds)
         self._face_all()
 
+    def converge(self) -> None:
+        """Let the classes take turns until they have next to nothing left to answer."""
+        for _ in range(tuning.LAST_SWEEPS * self._has_classes):
+            before = self._deviance()
+            self.settle(updates=0)
+            if abs(before - self._deviance()) < tuning.TOLERANCE:
+                return
+
     def repartition(self, feature: int, partition: Partition, known: Iterable[Scope] = ()) -> None:
         term = self.terms[feature]
         term = TermDesign.of(term.shapes, partition, self.sample.batch, [*term.scopes, *known])
@@ -97,10 +105,15 @@ class JointFit:
 
     def in_turn(self) -> Iterator[CurveFit]:
         """Each fit, facing the others' scores as they are by then."""
-        for fit in self.fits:
-            if self._has_classes:
-                fit.face(logsumexp([each.scores for each in self.fits if each is not fit], axis=0))
+        if not self._has_classes:
+            yield from self.fits
+            return
+        earlier = np.full(len(self.sample), -np.inf)
+        later = np.logaddexp.accumulate([earlier, *(fit.scores for fit in self.fits[:0:-1])])
+        for fit, rest in zip(self.fits, later[::-1], strict=True):
+            fit.face(np.logaddexp(earlier, rest))
             yield fit
+            earlier = np.logaddexp(earlier, fit.scores)
 
     def _prune(self) -> None:
         self._agree()

@@ -87,5 +87,8 @@ MONOTONE_POINTS = 64  # constrained per curve; what remains between them is leve
 
 # A log link has to lower the held-out error to this share. Regions would win some of it back.
 LOG_LINK_MARGIN = 0.99
+
+# Many classes
 CLASS_SHARE = 0.5  # of the evidence summed over many classes, which counts each difference twice
 SWEEPS = 1  # in which the classes answer each other before anything is pruned
+LAST_SWEEPS = 4  # at the end, when only the weights still change
