@@ -6,6 +6,8 @@ import math
 import warnings
 from dataclasses import replace
 
+import numpy as np
+
 import calmport
 from calmport.format.hashing import content_hash
 from calmport.format.migration import migrate
@@ -70,6 +72,7 @@ ORIGINALS = [
         random_model(1, folds=2, n_features=4, adaptive=True, aggregate="median"),
         random_model(2, "logit", folds=2, n_features=2, aggregate="mean"),
         with_every_record(random_model(3, "log", folds=2, n_features=2, exposure="years")),
+        with_errors(random_model(4, "softmax", folds=2, n_features=2, classes=("a", "b", "c"))),
     )
 ]
 
@@ -138,14 +141,14 @@ def refused_or_sound(text):
         warnings.simplefilter("error")
         warnings.simplefilter("ignore", calmport.UnfamiliarValueWarning)
         scores = [slow.score(row) for row in rows]
-        assert all(map(math.isfinite, scores))
+        assert np.isfinite(scores).all()
         assert model.decision_function(rows * 140).tolist() == scores * 140
         if model.calibration and model.classes:
             assert model.predict_set(rows, 0.3).tolist() == [slow.plausible(r, 0.3) for r in rows]
         elif model.calibration:
             expected = [slow.interval(row, 0.3) for row in rows]
             assert model.predict_interval(rows * 140, 0.3).tolist() == expected * 140
-        assert model.ledger(rows[0]).score == scores[0]
+        assert model.ledger(rows[0]).score == np.max(scores[0])
         evaluation = calmport.evaluate(model, rows, [(model.classes or [1.0])[0]] * 3)
         for view in (model.ledger(rows[0]), calmport.audit(model), evaluation):
             assert str(view)

@@ -29,7 +29,7 @@ from tests.runtime.format.mutants import (
 
 SCHEMA = json.loads(files("calmport.format").joinpath("model.schema.json").read_bytes())
 VALIDATOR = jsonschema.Draft202012Validator(SCHEMA)
-BARE, ADAPTIVE, CLASSIFIER, TWEEDIE = ORIGINALS
+BARE, ADAPTIVE, CLASSIFIER, TWEEDIE, _ = ORIGINALS
 SHARED_INPUT = random_model(4, n_features=2, rereads=[0]).to_json()
 
 
@@ -53,6 +53,8 @@ def test_saved_files_fit_the_schema_and_read_back_the_same(seed, link, folds):
 
 def as_hashed(document):
     """The steps of docs/format.md, under "The content hash"."""
+    if document["output"]["kind"] == "many_classes":
+        return document
     if any(feature["name"] != feature["input"] for feature in document["features"]):
         return document
     if any(f'"{key}":' in json.dumps(document) for key in ("whole", "ordered", "errors")):

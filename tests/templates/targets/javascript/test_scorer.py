@@ -35,6 +35,6 @@ def test_typescript_declares_what_javascript_exports(shape):
     exports = re.compile(r"^export (?:const|function) (\w+)", re.M)
     assert exports.findall(source) == exports.findall(types)
     fields = re.findall(r"^  (\w+):", types.partition("interface Ledger")[2], re.M)
-    row = {name: 1 if name == model.exposure else None for name in model.input_names}
+    row = dict.fromkeys(model.input_names) | model.output.typical_cells
     assert set(fields) == set(model.ledger(row).to_dict())
     assert not re.search("</script|<!--", source, re.I)
