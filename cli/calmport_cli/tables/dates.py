@@ -59,7 +59,10 @@ def read_dates(column: Column, day_first: bool | None) -> Floats:
     formats = list(_formats(day_comes_first(column, day_first)))
     seconds = np.array([_seconds(text, formats) for text in encoded.dictionary.to_pylist()])
     if (unread := np.isnan(seconds)).any():
-        raise column.reject(flags(pa.array(unread).take(encoded.indices)), "is not a date")
+        raise column.reject(
+            flags(pa.array(unread).take(encoded.indices)),
+            "is not a date; mend it, write it as 2024-01-31 18:30, or train with --drop",
+        )
     return np.asarray(np.append(seconds, np.nan)[encoded.indices.fill_null(-1).to_numpy()])
 
 

@@ -82,6 +82,16 @@ class Breakdown:
         """Which line of the outcome is the prediction."""
         return next(i for i, (label, _) in enumerate(self.outcome) if label.startswith("predicted"))
 
+    def from_offset(self) -> Breakdown:
+        """The same sum, starting from any offset, with the baseline as its first step."""
+        if self.output.offset is None:
+            return self
+        offset, *rest = self.entries
+        name = "baseline" if self.base_rate is None else "base rate"
+        rate = self.base_rate and self.base_rate * exp(offset.contribution - self.baseline)
+        entries = (Entry(name, self.baseline), *rest)
+        return replace(self, baseline=offset.contribution, entries=entries, base_rate=rate)
+
     def amount(self, value: float, sign: str = "") -> str:
         return fixed(value, self.decimals, sign)
 

@@ -139,15 +139,19 @@ def _class_notes(ledger: Ledger | None) -> list[str]:
 
 def _notes(model: Model, effects: Sequence[views.Effect]) -> list[str]:
     card = views.card(model)
-    if not effects:
-        if card.base_rate is None:
-            return [f"The score is the baseline, {figure(card.baseline)}, for every row."]
-        return [f"The rate is the base rate, {figure(card.base_rate)}, for every row."]
     if card.base_rate is None:
-        sum_of_parts = f"The score is the baseline, {figure(card.baseline)}, plus one value"
+        offset = "" if card.offset is None else "the offset's plus "
+        start, step = (
+            f"The score is {offset}the baseline, {figure(card.baseline)}",
+            "plus one value",
+        )
     else:
-        sum_of_parts = f"The rate is the base rate, {figure(card.base_rate)}, times one factor"
+        offset = "" if card.offset is None else "the offset times "
+        start = f"The rate is {offset}the base rate, {figure(card.base_rate)}"
+        step = "times one factor"
+    if not effects:
+        return [f"{start}, for every row."]
     return [
-        f"{sum_of_parts} from each feature: that of the curve whose rule the row meets.",
+        f"{start}, {step} from each feature: that of the curve whose rule the row meets.",
         "The bars under a panel show where the training rows are, one line of bars per curve.",
     ]

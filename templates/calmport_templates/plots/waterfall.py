@@ -53,7 +53,7 @@ def plot_prediction(
 
     With many classes it adds up the lead of the predicted class, or `for_class`, over its rival.
     """
-    view = views.explain(model, row, alpha, max_features, for_class).against_rival()
+    view = views.explain(model, row, alpha, max_features, for_class).against_rival().from_offset()
     moves = [entry.contribution for entry in view.entries]
     stops = list(accumulate(moves, initial=view.baseline))
     bounds = [bound for bound in view.score_interval or () if isfinite(bound)]
@@ -87,6 +87,8 @@ def _labels(view: Breakdown) -> list[tuple[str, str]]:
         last = "lead of {} over {}".format(*view.contest)
     if shows_factors(view.output):
         first, last = "base rate", "rate"
+    if view.output.offset is not None:
+        first = f"{fitted(visible(view.output.offset.name), LONGEST_LABEL - 1, BODY)} (offset)"
     labels = [(first, "")]
     for entry in view.entries:
         value = f" = {visible(entry.value, LONGEST_VALUE)}" if entry.value else ""

@@ -16,7 +16,7 @@ from matplotlib.text import Text
 from calmport import InputError
 from calmport_templates import Theme, plot_curves, plot_importance, plot_prediction
 from calmport_templates.charts.ticks import exponent_ticks, number_ticks
-from tests.random_models import plain_feature, random_model, random_rows
+from tests.random_models import WHEN, plain_feature, random_model, random_rows, with_offset
 from tests.shop import (
     GUEST,
     ROW,
@@ -285,3 +285,15 @@ def test_many_classes_have_a_panel_per_rule_and_a_curve_each():
     _, axes = plot_importance(model, show_plot=False)
     widths = np.reshape([bar.get_width() for bar in axes.patches], (5, 7))
     assert widths.sum(axis=1) == pytest.approx(np.sort(model.importances())[::-1])
+
+
+def test_a_waterfall_starts_from_the_offset_and_a_trend_has_years():
+    model = with_offset(random_model(1, "log", folds=0, n_features=1, date=WHEN))
+    row = {"f0": 1.0, "when": "2001-02-03", "tariff": 250.0}
+    _, axes = plot_prediction(model, row, show_plot=False)
+    assert [x.get_text() for x in axes.get_yticklabels()[:2]] == ["tariff (offset)", "base rate"]
+    assert "250.0" in [each.get_text() for each in axes.texts]
+    figure, _ = plot_curves(model, "when (trend)", at=row, show_plot=False)
+    assert {"1970", "2000"} <= {
+        x.get_text() for each in figure.axes for x in each.get_xticklabels()
+    }

@@ -27,7 +27,9 @@ function cellOf(feature, index) {
 function currentLedger() {
   // A Map, because a feature may be called "__proto__".
   const row = new Map();
-  page.features.forEach((each, index) => row.has(each.input) || row.set(each.input, cellOf(each, index)));
+  page.features.forEach((feature, index) => {
+    if (!row.has(feature.input)) row.set(feature.input, cellOf(feature, index));
+  });
   if (page.exposure !== null) {
     const exposure = numberIn(byId("exposure"));
     if (exposure === null || exposure < 0) throw new Error("The exposure must be 0 or more");
@@ -72,7 +74,9 @@ function showTotals({ baseline, adjustment, offset_contribution: offset, score }
       : fixed(shown(value, page.scoreDisplay), page.decimals);
   write(byId("baseline"), total(baseline), baseline);
   write(byId("score"), total(score), score);
-  if (offset !== undefined) write(byId("offset-contribution"), amount(offset * page.scoreDisplay.std), offset);
+  if (offset !== undefined) {
+    write(byId("offset-contribution"), amount(offset * page.scoreDisplay.std), offset);
+  }
   if (adjustment === undefined) return;
   write(byId("adjustment"), amount(adjustment * page.scoreDisplay.std), adjustment);
 }
@@ -84,7 +88,7 @@ function showLine(line, index, largest) {
   write(row.lastElementChild, amount(push * page.scoreDisplay.std), line.contribution);
   row.lastElementChild.title = line.rule;
   const part = row.querySelector("output");
-  if (part) part.value = line.value === null ? "(missing)" : partText(page.features[index], line.value);
+  if (part) part.value = partText(page.features[index], line.value);
   Object.assign(row.querySelector(".push i").style, {
     width: `${size}%`,
     marginLeft: `${line.contribution < 0 ? 50 - size : 50}%`,
@@ -97,7 +101,9 @@ function showUnfamiliar(lines) {
   const causes = lines.map((line) => {
     const index = page.features.findIndex(({ name }) => name === line.feature);
     const { calendar, input } = page.features[index];
-    if (calendar && line.value) return `${input} is outside the training period, so its trend stays level`;
+    if (calendar && line.value) {
+      return `${input} is outside the training period, so its trend stays level`;
+    }
     return `${byId(`input-${index}`).labels[0].textContent} ${how[line.status]}`;
   });
   byId("unfamiliar").textContent = lines.length ? `Unlike any training row: ${causes.join("; ")}.` : "";

@@ -33,7 +33,9 @@ function stepName(index, step) {
   if (slots) return byId(`input-${index}`).querySelector(`[value="${slots[step]}"]`).text;
   if (valuePerStep) return String(edges[step]);
   const [first, last] = [Math.ceil(edges[step]), Math.ceil(edges[step + 1]) - 1];
-  if (whole && first <= last) return [...new Set([first, last])].map((each) => partText(feature, each)).join(" to ");
+  if (whole && first <= last) {
+    return [...new Set([first, last])].map((each) => partText(feature, each)).join(" to ");
+  }
   const spell = (edge) => String(Math.abs(edge) < 1e5 ? Number(edge.toPrecision(6)) : edge);
   const limits = [];
   if (step > 0) limits.push(`at least ${spell(edges[step])}`);
@@ -90,7 +92,9 @@ function roundest(low, high) {
 
 function choose(index, step) {
   const feature = page.features[index];
-  if (feature.calendar) return setDate(feature, feature.levels ? step : Math.ceil(visibleRange(feature, step)[0]));
+  if (feature.calendar) {
+    return setDate(feature, feature.levels ? step : Math.ceil(visibleRange(feature, step)[0]));
+  }
   const input = byId(`input-${index}`);
   input.value = feature.slots ? feature.slots[step] : roundest(...visibleRange(feature, step));
   input.dispatchEvent(new Event("input", { bubbles: true }));

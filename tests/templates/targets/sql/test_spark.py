@@ -24,6 +24,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:PySpark does not yet fully suppo
     "shape",
     [
         "dates",
+        "offset of a class",
         "adaptive median",
         "shared inputs",
         "pooled sets",
