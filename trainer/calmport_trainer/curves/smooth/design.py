@@ -37,14 +37,18 @@ class Design:
         products = (term.products(term.totals(rows)) for term, _ in self._active)
         return np.concatenate([[rows.sum()], *products])
 
-    def spreads(self, residuals: Residuals) -> tuple[Floats, Floats]:
-        """Per weight its information, and per component its noise over the average row's."""
-        diagonal, spread = np.zeros((2, self.size))
-        for term, block in self._active:
-            diagonal[block], spread[block] = map(term.square_products, residuals.spreads(term))
-        owners = np.arange(len(self.sizes)).repeat(self.sizes)
-        expected = residuals.noise * (np.bincount(owners, diagonal[1:]) + 1e-12)
-        return diagonal, np.maximum(np.bincount(owners, spread[1:]) / expected, 1)
+    def measure(self, residuals: Residuals, anew: bool) -> None:
+        """Set the components' information and noise: those of all, or of the terms that changed."""
+        for term, _ in self._active:
+            if not anew and all(each.informations.size for each in term.components):
+                continue
+            diagonal, spread = map(term.square_products, residuals.spreads(term))
+            starts = term.sizes.cumsum() - term.sizes
+            expected = residuals.noise * (np.add.reduceat(diagonal, starts) + 1e-12)
+            inflations = np.maximum(np.add.reduceat(spread, starts) / expected, 1).tolist()
+            for each, start, inflation in zip(term.components, starts, inflations, strict=True):
+                each.inflation = inflation
+                each.informations = diagonal[start : start + len(each.weights)]
 
     def newton_step(
         self, posterior: Posterior, gradient: Floats, residuals: Residuals

@@ -48,6 +48,7 @@ class CurveFit:
             self._least_noise = min(1 / self._unit, self.noise)
         self.rescore()
         self.priors = Priors(sample, self.noise, self.unexplained)
+        self.first_deviance = self.deviance
         self._first_squares = self.residuals.squares.sum() or 1
         self._draw_information()
 
@@ -78,7 +79,7 @@ class CurveFit:
         # A change of the terms can throw some scores far off, where the curvature is no guide.
         # So steps start from the last scores that were good, and close the gap as they go.
         design, gap = self.design, self.scores - self._summed_scores()
-        self.posterior, gradient = self.approximate(gap)
+        self.posterior, gradient = self.approximate(gap, anew=updates >= tuning.UPDATES)
         large = self.priors.large_variances(design.components, self._explained)
         self.posterior.tune(updates, self.priors.pooling, large)
         self._freedom = self.posterior.freedoms.sum() + sum(x.freedom for x in self.rare.values())
@@ -127,19 +128,20 @@ class CurveFit:
     def rescore(self) -> None:
         self._move_to(self._summed_scores())
 
-    def approximate(self, gap: Floats | float = 0.0) -> tuple[Posterior, Floats]:
+    def approximate(self, gap: Floats | float = 0.0, anew: bool = True) -> tuple[Posterior, Floats]:
         """The posterior around the present weights, and the likelihood's gradient there."""
         design, noise = self.design, self.noise
         gradient = design.to_weights(self.residuals.values + self.residuals.curvatures * gap)
-        diagonal, inflations = design.spreads(self.residuals)
+        drifted = self._linked and not self.information.still_fits(self.residuals.curvatures)
+        design.measure(self.residuals, anew or drifted)
+        diagonal = np.concatenate([[0], *(each.informations for each in design.components)])
 
         def posterior() -> Posterior:
             gram = self.information.gram(design.components)
             # Where the rows that were drawn miss most of a column, the rest is put back.
             gram.flat[:: len(gram) + 1] += np.maximum(diagonal - 2 * gram.diagonal(), 0)
-            return Posterior(design.components, gram, gradient, noise, inflations)
+            return Posterior(design.components, gram, gradient, noise)
 
-        drifted = self._linked and not self.information.still_fits(self.residuals.curvatures)
         if self.information.is_exact:
             if drifted:
                 self._draw_information()

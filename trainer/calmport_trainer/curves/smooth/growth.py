@@ -1,6 +1,6 @@
 """Adding to curves: the plain shapes that they lack, and details."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
@@ -9,6 +9,15 @@ from calmport_trainer.curves.smooth.details import with_details
 from calmport_trainer.curves.smooth.fit import CurveFit
 from calmport_trainer.curves.smooth.shapes import Shape
 from calmport_trainer.curves.smooth.terms import Component, Scope, TermDesign
+from calmport_trainer.data.sample import Sample
+
+
+def fit_lines(sample: Sample, terms: Sequence[TermDesign]) -> CurveFit:
+    """Lines are cheap, and bring the noise and a link's curvatures near their final values."""
+    fit = CurveFit(sample, terms)
+    offer(fit, bends=False)
+    fit.settle(updates=2)
+    return fit
 
 
 def add_details(fit: CurveFit, growing: Collection[Scope], rounds: int) -> None:

@@ -13,7 +13,7 @@ from calmport.arrays import Floats
 from calmport_trainer.curves.smooth import tuning
 from calmport_trainer.curves.smooth.batches import allow_for_batches
 from calmport_trainer.curves.smooth.fit import CurveFit
-from calmport_trainer.curves.smooth.growth import add_details, offer
+from calmport_trainer.curves.smooth.growth import add_details, fit_lines, offer
 from calmport_trainer.curves.smooth.shapes import Shapes
 from calmport_trainer.curves.smooth.terms import Scope, TermDesign
 from calmport_trainer.data.partitions import Partition
@@ -30,14 +30,10 @@ class JointFit:
         terms = [
             TermDesign.of(*each, sample.batch) for each in zip(shapes, partitions, strict=True)
         ]
-        self.fits = [CurveFit(each, terms) for each in sample.by_score()]
+        # Each class starts against all the others, so that their order matters little.
+        self.fits = [fit_lines(each, terms) for each in sample.by_score()]
         self._has_classes = len(self.fits) > 1
         self._null_deviance = self._deviance_of_constant() or 1.0
-        # Lines are cheap, and bring the noise and a link's curvatures near their final values.
-        # Each class starts against all the others, so that their order matters little.
-        for fit in self.fits:
-            offer(fit, bends=False)
-            fit.settle(updates=2)
         self._agree()
         self.refine(rounds=0)
         for fit in self.in_turn():
@@ -139,6 +135,6 @@ class JointFit:
 
     def _deviance_of_constant(self) -> float:
         if not self._has_classes:
-            return self.fits[0].deviance
+            return self.fits[0].first_deviance
         totals = np.bincount(self.sample.y.astype(np.intp), self.sample.weights)
         return float(-2 * xlogy(totals, totals / totals.sum()).sum())

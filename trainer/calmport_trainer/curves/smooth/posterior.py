@@ -31,10 +31,7 @@ def best_evidence(scores: Floats, informations: Floats) -> tuple[float, float]:
 
 
 class Posterior:
-    """Place 0 is the change of the intercept, which has no penalty.
-
-    `inflations` say how much noisier than the average row each component's rows are.
-    """
+    """Place 0 is the change of the intercept, which has no penalty."""
 
     def __init__(
         self,
@@ -42,9 +39,9 @@ class Posterior:
         gram: Floats,
         gradient: Floats,
         noise: float,
-        inflations: Floats,
     ) -> None:
-        self.components, self.noise, self.inflations = components, noise, inflations
+        self.components, self.noise = components, noise
+        self.inflations = np.array([each.inflation for each in components])
         self.sizes = np.array([len(each.weights) for each in components], dtype=np.intp)
         self.starts = 1 + np.cumsum(self.sizes) - self.sizes
         self._gram = gram

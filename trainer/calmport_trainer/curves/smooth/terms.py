@@ -5,7 +5,7 @@ two sides differ. Regions with little data therefore stay close to their neighbo
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
@@ -65,6 +65,9 @@ class Component:
     variance: float
     weights: Floats
     pinned: bool = False  # kept whatever the evidence
+    # As last measured: how much noisier than the average its rows are, and each weight's.
+    inflation: float = field(default=1.0, init=False)
+    informations: Floats = field(default_factory=lambda: np.empty(0), init=False)
 
     @cached_property
     def columns(self) -> Floats:

@@ -10,9 +10,10 @@ import numpy as np
 
 from calmport.arrays import Floats
 from calmport_trainer.curves.smooth import tuning
-from calmport_trainer.curves.smooth.joint import JointFit
+from calmport_trainer.curves.smooth.growth import fit_lines
 from calmport_trainer.curves.smooth.residuals import Residuals
 from calmport_trainer.curves.smooth.shapes import shapes_for
+from calmport_trainer.curves.smooth.terms import TermDesign
 from calmport_trainer.data.binning import BinnedFeature
 from calmport_trainer.data.partitions import Partition
 from calmport_trainer.data.sample import Sample
@@ -23,9 +24,8 @@ def leading_twins(sample: Sample, bins: Sequence[BinnedFeature]) -> dict[int, in
     families = _families(bins)
     if not families:
         return {}
-    members = {index for family in families for index in family}
-    shapes = [shapes_for(each, twin=j if j in members else None) for j, each in enumerate(bins)]
-    fits = JointFit(sample, shapes, [Partition()] * len(bins)).fits
+    terms = [TermDesign.of(shapes_for(each), Partition(), sample.batch) for each in bins]
+    fits = [fit_lines(each, terms) for each in sample.by_score()]
     twins: dict[int, int] = {}
     for family in families:
         leader = max(family, key=lambda j: sum(_explained(fit.residuals, bins[j]) for fit in fits))
