@@ -39,7 +39,10 @@ def is_code(value: Any, codes: Sequence[Level]) -> bool:
 
 def with_codes(column: Input, codes: Sequence[Level]) -> Input:
     """True and false are always levels, so 0 and 1 are no codes beside them."""
-    codes = _as_texts(codes) if column.takes_text else codes
+    if column.takes_text:
+        codes = _as_texts(codes)
+    elif column.is_date:  # among dates that are text, a number is text too
+        codes = _codes([*codes, *_as_texts(codes)])
     return replace(column, missing_values=tuple(x for x in codes if x not in column.exact_slots))
 
 
