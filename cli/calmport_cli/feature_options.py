@@ -37,20 +37,24 @@ def parse_detail(
 
 def parse_cuts(
     ctx: click.Context, param: click.Parameter, values: tuple[str, ...]
-) -> list[Setting[list[float]]]:
+) -> list[Setting[list[float | str]]]:
+    """Dates stay as they were typed, so that none is taken for a number."""
     settings = []
     for value in values:
         columns, _, numbers = value.rpartition("=")
         try:
-            cuts = [
-                as_seconds(x, columns) if looks_iso(x) else float(x) for x in numbers.split(",")
-            ]
+            cuts = [x if looks_iso(x) else float(x) for x in numbers.split(",")]
+            places = [as_seconds(x, columns) if isinstance(x, str) else x for x in cuts]
+        except InputError as error:
+            raise click.BadParameter(str(error)) from None
         except ValueError:
-            cuts = []
-        if not (columns and cuts and all(map(isfinite, cuts))):
-            raise click.BadParameter(f"give a column and numbers, as in age=25,35; not {value!r}")
+            places = []
+        if not (columns and places and all(map(isfinite, places))):
+            raise click.BadParameter(
+                f"give a column and numbers or ISO dates, as in age=25,35; not {value!r}"
+            )
         # Numbers out of order are most likely ones with commas of their own, such as 1,500.
-        if any(low >= high for low, high in pairwise(cuts)):
+        if any(low >= high for low, high in pairwise(places)):
             raise click.BadParameter(f"cuts must rise, and have no commas within them: {value!r}")
         settings.append((columns, cuts))
     return settings
@@ -61,7 +65,7 @@ class FeatureOptions:
     increasing: tuple[str, ...]
     decreasing: tuple[str, ...]
     detail: list[Setting[str]]
-    cuts: list[Setting[list[float]]]
+    cuts: list[Setting[list[float | str]]]
     interaction: tuple[str, ...]
 
     def check(self, reference: bool) -> None:

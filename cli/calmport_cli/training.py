@@ -49,6 +49,7 @@ class Run:
         self.task = self._task()
         options.refuse_options_of_other_task(self.task)
         self.y = self._labels() if self.task == "classification" else self.table.y
+        self._refuse_options_of_one_score(reader.roles.offset, features)
         reader.add_offset(self.table, self._link())
         self.settings: dict[str, Any] = features.parameters(reader, self.table) | {
             "exposure": self.table.exposure,
@@ -206,6 +207,19 @@ class Run:
                 f"regression needs numbers, but {y.name!r} holds {quoted(values.tolist(), 5)}"
             )
         return task
+
+    def _refuse_options_of_one_score(self, offset: str | None, features: FeatureOptions) -> None:
+        if self.task != "classification" or (classes := self._weighed_targets.nunique()) <= 2:
+            return
+        for option, given in {
+            "--offset": offset,
+            "--increasing": features.increasing,
+            "--decreasing": features.decreasing,
+        }.items():
+            if given:
+                raise InputError(
+                    f"{option} needs a single score, but {self.y.name!r} has {classes} classes"
+                )
 
     def _link(self) -> Link:
         """As far as the options settle it: "auto" may still turn to a log link."""

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import calmport
-from tests.cli.sample import records, refusal, succeed, write
+from tests.cli.sample import invoke, records, refusal, succeed, write
 
 pytestmark = pytest.mark.usefixtures("model")
 TRAIN = ("train", "t.csv", "--target", "y", "-o", "new.json", "--no-calibration", "--no-date-check")
@@ -57,3 +57,29 @@ def test_a_doubtful_order_is_asked_for():
     save(["1/2/2024", "2/1/2024"] * 70)
     assert "--day-first" in refusal(*TRAIN)
     assert "dates from 2024-01-02 to 2024-02-01" in succeed(*TRAIN, "--day-first").stderr
+
+
+def test_a_number_stands_for_a_missing_date_in_scoring_as_in_training():
+    save(SPELLINGS["ISO"].where(np.arange(len(DAYS)) % 10 > 0, "-999"))
+    assert "14 missing" in succeed(*TRAIN, "--missing", "-999").stderr
+    model = calmport.load("new.json")
+    scored = records(succeed("score", "new.json", "t.csv"))
+    assert float(scored[0]["prediction"]) == model.predict_one({"day": None})
+    assert model.predict(pd.read_csv("t.csv"))[0] == model.predict_one({"day": -999})
+    succeed("export", "new.json", "-o", "dated.py")
+    succeed("verify", "new.json", "dated.py")
+
+
+def test_cuts_are_dates_for_a_date_and_for_nothing_else():
+    pd.DataFrame({"day": DAYS, "x": np.arange(len(DAYS)) % 9, "y": Y}).to_csv("t.csv", index=False)
+    assert "must be dates, such as 2024-01-31, not 2024" in refusal(*TRAIN, "--cuts", "day=2024")
+    assert "finite numbers, not ['2024-02-01']" in refusal(*TRAIN, "--cuts", "x=2024-02-01")
+    assert "2024-02-30" in invoke(*TRAIN, "--cuts", "day=2024-02-30").stderr
+    succeed(*TRAIN, "--cuts", "day=2024-02-01")
+    assert "cuts={'day': ['2024-02-01']}" in succeed("show", "new.json").stdout
+
+
+def test_audit_names_the_dates_that_it_leaves_out():
+    save(SPELLINGS["ISO"])
+    succeed(*TRAIN)
+    assert "come round again: day." in succeed("audit", "new.json").stdout

@@ -160,3 +160,17 @@ def test_an_offset_is_read_in_training_and_in_scoring():
     message = refusal(*TRAIN[:3], "owner", *TRAIN[4:], "--offset", "tariff")
     assert "row 1, column 'tariff'" in message
     assert "cannot be the offset, which is a probability" in message
+
+
+@pytest.mark.parametrize("option", ["--offset", "--increasing", "--decreasing"])
+def test_many_classes_refuse_an_option_of_one_score_by_its_name(option):
+    table(40).to_csv("t.csv", index=False)
+    message = refusal(*TRAIN[:3], "size", *TRAIN[4:], option, "age")
+    assert f"{option} needs a single score, but 'size' has 4 classes" in message
+
+
+@pytest.mark.parametrize("role", ["offset", "weight"])
+def test_a_missing_code_in_a_required_column_is_named_as_the_cause(role):
+    table(40).assign(extra=[1, 999] * 20).to_csv("t.csv", index=False)
+    message = refusal(*TRAIN, f"--{role}", "extra", "--missing", "999")
+    assert f"row 2, column 'extra': '999' cannot be the {role}, as --missing names it" in message

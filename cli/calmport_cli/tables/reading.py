@@ -89,7 +89,7 @@ class TableReader:
 
     def amounts(self, column: Column, role: str, needed: Bools | bool = True) -> Floats:
         """A column of weights or exposures, which the `needed` rows must have."""
-        values = self.numbers.read(self.without_missing(column))
+        values = self._required(column, role, needed)
         bad = needed & ~((values >= 0) & (values <= MAX_EXPOSURE))
         if bad.any():
             raise column.reject(bad, f"cannot be the {role}, which is a number of 0 or more")
@@ -97,13 +97,17 @@ class TableReader:
 
     def offsets(self, column: Column, link: Link, needed: Bools | bool = True) -> Floats:
         """A column of existing predictions, which the `needed` rows must have."""
-        values, offset = (
-            self.numbers.read(self.without_missing(column)),
-            Offset(column.name, link, nan),
-        )
+        values, offset = self._required(column, "offset", needed), Offset(column.name, link, nan)
         if (bad := needed & ~offset.takes(values)).any():
             raise column.reject(bad, f"cannot be the offset, which is {offset.requirement}")
         return values
+
+    def _required(self, column: Column, role: str, needed: Bools | bool) -> Floats:
+        """A column's numbers. A missing code may look like a good one, so its error says why."""
+        kept = self.without_missing(column)
+        if (coded := needed & flags(column.cells.is_valid()) & flags(kept.cells.is_null())).any():
+            raise column.reject(coded, f"cannot be the {role}, as --missing names it")
+        return self.numbers.read(kept)
 
     def _block(self, names: list[str], cells: Iterable[pa.Array], first_row: int) -> Block:
         positions = locate(names, self.tables.wanted, self.source)

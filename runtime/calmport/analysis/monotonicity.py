@@ -101,8 +101,13 @@ def classes_by_verdict(
 
 
 def _text(audit: Audit) -> str:
+    dates = listed(visible(each.name) for each in audit.inputs if each.is_date)
+    left_out = [f"Dates get no verdict, since their calendar parts come round again: {dates}."]
+    left_out = left_out if dates else []
     if not audit.findings:
-        return "The model has no numeric feature to audit, and no ordered one."
+        return "\n".join(
+            ["The model has no numeric feature to audit, and no ordered one.", *left_out]
+        )
     table = [["feature", "verdict", "constraint", "jumps in other features' regions"]]
     table += [[each.feature, each.verdict, _constraint(each), _jumps(each)] for each in audit]
     if audit.has_several_classes:
@@ -118,6 +123,8 @@ def _text(audit: Audit) -> str:
         "",
         *aligned([list(map(visible, row)) for row in table], "<" * len(table[0])),
     ]
+    if left_out:
+        lines += ["", *left_out]
     if any(finding.verdict == "unproven" for finding in audit):
         lines += ["", "unproven: the search found neither a proof nor a pair of rows against it."]
     if audit.has_several_classes:

@@ -47,6 +47,10 @@ def read_cuts(given: Any, features: Sequence[Feature]) -> dict[int, Floats]:
             raise InputError(f"{name!r} is categorical, so it takes no cuts")
         listed = list(values) if _is_list(values) else [None]
         if features[index].is_trend:
+            if numbers := [each for each in listed if is_number(each)]:  # 2024 would be seconds
+                raise InputError(
+                    f"the cuts of {name!r} must be dates, such as 2024-01-31, not {numbers[0]:g}"
+                )
             listed = [as_seconds(each, f"cuts[{name!r}]") for each in listed]
         if not (all(map(is_number, listed)) and np.isfinite(np.array(listed, float)).all()):
             raise InputError(f"cuts[{name!r}] must be a list of finite numbers, not {values!r:.60}")
