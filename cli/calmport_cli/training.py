@@ -14,11 +14,13 @@ from calmport import InputError, Model
 from calmport.arrays import Floats
 from calmport.errors import quoted
 from calmport.formatting import aligned, confidence, counted, figure, listed, visible
+from calmport.spec.classification import Classification
 from calmport.spec.dates import date_text
 from calmport.spec.features import Feature
 from calmport.spec.guarantee import guarantee
 from calmport.spec.limits import MAX_CLASSES
 from calmport.spec.links import Link
+from calmport.spec.order_statistic import rank
 from calmport.spec.values import Level, spell_number
 from calmport.views.errors import compare_errors, latest_rows, leak_text
 from calmport_cli.estimator_options import EstimatorOptions
@@ -275,8 +277,14 @@ def _describe_folds(estimator: Any, model: Model) -> None:
     if not errors.beats_constant:
         note("The model is no better than a constant.")
     level = confidence(calibration.alpha)
-    if model.output.uncertainty_kind == "set":
+    if isinstance(model.output, Classification):
         note(f"Prediction sets are calibrated at {level}.")
+        counts = zip(model.output.by_code, calibration.residuals, strict=True)
+        if rare := [label for label, each in counts if not rank(calibration.alpha, each.n)]:
+            note(
+                f"Every set holds {quoted(rare)}, with too few rows to be ruled out at {level}; "
+                "add rows, merge classes or raise --alpha."
+            )
     elif np.isfinite(estimator.typical_width_):
         note(f"Typical width of a {level} interval: {figure(estimator.typical_width_)}.")
     else:

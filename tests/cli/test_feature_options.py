@@ -174,3 +174,13 @@ def test_a_missing_code_in_a_required_column_is_named_as_the_cause(role):
     table(40).assign(extra=[1, 999] * 20).to_csv("t.csv", index=False)
     message = refusal(*TRAIN, f"--{role}", "extra", "--missing", "999")
     assert f"row 2, column 'extra': '999' cannot be the {role}, as --missing names it" in message
+
+
+def test_train_names_a_class_that_is_in_every_set():
+    frame = table(90)[["age", "size"]]
+    frame.loc[:3, "size"] = "XS"
+    frame.to_csv("t.csv", index=False)
+    said = succeed(*TRAIN[:3], "size", *TRAIN[4:6], "--folds", 2, "--jobs", 1).stderr
+    assert "Every set holds 'XS', with too few rows" in said
+    model = calmport.load("new.json")
+    assert model.predict_set(frame)[:, model.classes.index("XS")].all()
