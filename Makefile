@@ -20,8 +20,9 @@ demo: $(VENV)/.train
 	$(BIN)/calmport verify $(DEMO)/model.json $(DEMO)/scorer.py
 	@echo "Open $(DEMO)/report.html to see the model."
 
+# Each worker has a core, so a library's own threads would only spin.
 test: $(VENV)/.test
-	$(BIN)/python -m pytest -q -n 2 --dist loadfile
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -q -n 2 --dist loadfile
 
 lint: $(VENV)/.test $(VENV)/.lint
 	$(BIN)/ruff check .
