@@ -4,6 +4,7 @@ import numpy as np
 
 from calmport.arrays import Array, Floats, Ints
 from calmport.scoring.predictor import Predictor
+from calmport.spec.many_classes import ManyClasses
 from calmport.spec.values import Label
 from calmport.tables.batch import Batch
 
@@ -47,10 +48,11 @@ def pushes(
 
     Those rivals come second.
     """
-    contributions = model.contributions(batch)
-    contest = model.output.contest(model.decision_function(batch), for_class)
-    if contest is None:
+    contributions, output = model.contributions(batch), model.output
+    if not isinstance(output, ManyClasses):
+        output.find_class(for_class)
         return contributions, None
+    contest = output.contest(model.decision_function(batch), for_class)
     own, rivals = (contributions[np.arange(len(batch)), :, each] for each in contest)
     return own - rivals, np.array(model.classes)[contest[1]]
 
