@@ -1,7 +1,6 @@
 """Many classes: held-out error and time beside an EBM's, and what the sets cover in each class."""
 
 import json
-from time import process_time
 
 import numpy as np
 import pandas as pd
@@ -10,7 +9,7 @@ from scipy.stats import gmean
 from benchmarks import peers
 from benchmarks.accuracy import ebm_error
 from benchmarks.measures import held_out_error
-from benchmarks.timing import duration, print_table, ratio
+from benchmarks.timing import duration, print_table, processor_time, ratio
 from calmport_trainer import CALMClassifier, CVPlusClassifier
 
 TABLES = ["glass", "hpc", "satellite", "vehicle"]
@@ -33,7 +32,7 @@ def errors(tables):
         folds = table.test_folds()
         models = [CALMClassifier().fit(fold.X, fold.y) for fold in folds]
         ours, theirs = held_out_error(models, folds), ebm_error(table)
-        seconds = seconds_of(CALMClassifier().fit, folds[0].X, folds[0].y)
+        seconds = processor_time(CALMClassifier().fit, folds[0].X, folds[0].y)
         slow = ebm_seconds(folds[0])
         ratios.append(ours / theirs)
         figures = [f"{ours:.4f}", f"{theirs:.4f}", f"{ours / theirs:.3f}"]
@@ -43,17 +42,11 @@ def errors(tables):
         yield [f"mean of {len(ratios)}", "", "", "", f"{gmean(ratios):.3f}", "", "", ""]
 
 
-def seconds_of(function, *arguments, **keywords):
-    start = process_time()
-    function(*arguments, **keywords)
-    return process_time() - start
-
-
 def ebm_seconds(dataset):
     """Kept by the table's name, since an EBM's fit takes minutes."""
     known = json.loads(EBM_SECONDS.read_bytes()) if EBM_SECONDS.exists() else {}
     if dataset.name not in known:
-        known[dataset.name] = seconds_of(peers.fit_ebm, dataset, n_jobs=1)
+        known[dataset.name] = processor_time(peers.fit_ebm, dataset, n_jobs=1)
         EBM_SECONDS.parent.mkdir(exist_ok=True)
         EBM_SECONDS.write_text(json.dumps(known, indent=2) + "\n", encoding="utf-8")
     return known[dataset.name]

@@ -1,14 +1,13 @@
 """What the intervals and sets cover: on held-out rows, and in simulations with a known truth."""
 
 from dataclasses import replace
-from time import process_time
 
 import numpy as np
 import pandas as pd
 from sklearn.model_selection import KFold
 
 import calmport
-from benchmarks.timing import print_table
+from benchmarks.timing import print_table, processor_time
 from calmport.spec.calibration import Calibration, Fold
 from calmport_trainer import CALMRegressor, CVPlusClassifier, CVPlusRegressor
 
@@ -187,9 +186,3 @@ def six_fits(X, y):
         *(train for train, _ in KFold(5, shuffle=True, random_state=0).split(X)),
     ]:
         CALMRegressor().fit(X.iloc[rows], y.iloc[rows])
-
-
-def processor_time(work, X, y):
-    start = process_time()
-    work(X, y)
-    return process_time() - start

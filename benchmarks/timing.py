@@ -19,6 +19,13 @@ def timed(call):
     return call(), time.perf_counter() - start
 
 
+def processor_time(function, *arguments, **keywords):
+    """The seconds of one call, summed over this process's threads."""
+    start = time.process_time()
+    function(*arguments, **keywords)
+    return time.process_time() - start
+
+
 def duration(seconds):
     if isnan(seconds):
         return "(not installed)"
