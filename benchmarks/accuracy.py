@@ -62,12 +62,9 @@ def rows(tables):
 
 
 def ebm_error(table):
-    """Kept by the table's name, since an EBM's fits take minutes."""
-    known = json.loads(EBM_ERRORS.read_bytes()) if EBM_ERRORS.exists() else {}
-    if table.name not in known:
+    def measure():
         folds = table.test_folds()
         ebms = [peers.fit_ebm(fold, n_jobs=-1) for fold in folds]
-        known[table.name] = held_out_error(ebms, folds)
-        EBM_ERRORS.parent.mkdir(exist_ok=True)
-        EBM_ERRORS.write_text(json.dumps(known, indent=2) + "\n", encoding="utf-8")
-    return known[table.name]
+        return held_out_error(ebms, folds)
+
+    return peers.kept(EBM_ERRORS, table.name, measure)

@@ -1,7 +1,5 @@
 """Many classes: held-out error and time beside an EBM's, and what the sets cover in each class."""
 
-import json
-
 import numpy as np
 import pandas as pd
 from scipy.stats import gmean
@@ -43,13 +41,10 @@ def errors(tables):
 
 
 def ebm_seconds(dataset):
-    """Kept by the table's name, since an EBM's fit takes minutes."""
-    known = json.loads(EBM_SECONDS.read_bytes()) if EBM_SECONDS.exists() else {}
-    if dataset.name not in known:
-        known[dataset.name] = processor_time(peers.fit_ebm, dataset, n_jobs=1)
-        EBM_SECONDS.parent.mkdir(exist_ok=True)
-        EBM_SECONDS.write_text(json.dumps(known, indent=2) + "\n", encoding="utf-8")
-    return known[dataset.name]
+    def measure():
+        return processor_time(peers.fit_ebm, dataset, n_jobs=1)
+
+    return peers.kept(EBM_SECONDS, dataset.name, measure)
 
 
 def coverage(table):

@@ -1,5 +1,6 @@
 """The peers, with the settings of the benchmark protocol."""
 
+import json
 import pickle
 from pathlib import Path
 
@@ -40,3 +41,13 @@ def fit_ebm(dataset, interactions=10, **settings):
     kind = ExplainableBoostingClassifier if classify else ExplainableBoostingRegressor
     interactions = 0 if classify and dataset.y.nunique() > 2 else interactions
     return kind(interactions=interactions, outer_bags=4, **settings).fit(dataset.X, dataset.y)
+
+
+def kept(path, name, measure):
+    """A figure, kept in a file by its table's name, since an EBM's fits take minutes."""
+    known = json.loads(path.read_bytes()) if path.exists() else {}
+    if name not in known:
+        known[name] = measure()
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(json.dumps(known, indent=2) + "\n", encoding="utf-8")
+    return known[name]
