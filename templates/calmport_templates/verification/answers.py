@@ -49,14 +49,13 @@ def table_answers(
     model: Model, rows: Sequence[Row], table: ResultTable, origin: Origin
 ) -> list[Row]:
     batch = model.read(rows)
-    columns = _result_columns(model, batch, table.alpha)
+    slacks = _slacks(model, batch)
+    columns = _result_columns(model, batch, table.alpha, slacks)
     if table.has_ledger:
         ledger = ledger_columns(model, batch, table.for_class)
         columns |= {name: each.tolist() for name, each in ledger.items()}
         for name in columns.keys() & _AFTER_LOG:
-            columns[name] = list(
-                map(_Slack.score, _slacks(model, batch), columns[name], strict=True)
-            )
+            columns[name] = list(map(_Slack.score, slacks, columns[name], strict=True))
         regions, (texts, numbers) = model.regions(batch), rule_numbers(model, batch)
         for name, index in rule_columns(model.feature_names, model.rules).items():
             rules = [texts[number] for number in numbers[:, index].tolist()]
@@ -71,8 +70,10 @@ def table_answers(
     return [dict(zip(names, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 
-def _result_columns(model: Model, batch: Batch, alpha: float | None) -> dict[str, list[Any]]:
-    slacks, columns = _slacks(model, batch), {}
+def _result_columns(
+    model: Model, batch: Batch, alpha: float | None, slacks: Sequence[_Slack]
+) -> dict[str, list[Any]]:
+    columns = {}
     for name, values in prediction_columns(model, batch, alpha).items():
         if model.output.predicts_score:
             columns[name] = list(map(json_value, values.tolist()))
