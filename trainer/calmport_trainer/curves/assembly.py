@@ -16,8 +16,8 @@ _NEGLIGIBLE = 1e-9  # of a table's size: what rounding alone would leave
 _ERROR_DIGITS = 3
 
 
-def assemble(task: CurveTask, curves: Curves, max_steps: int | None = None) -> Additive:
-    (additive,) = assemble_scores(task, [curves], max_steps)
+def assemble(task: CurveTask, curves: Curves) -> Additive:
+    (additive,) = assemble_scores(task, [curves], max_steps=None)
     return additive
 
 

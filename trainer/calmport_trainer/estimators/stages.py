@@ -113,13 +113,8 @@ class Stages:
         return plan.search.select(fit, plan.limits, target, self._smooth.rounds)
 
     @cached_property
-    def additives(self) -> list[Additive]:
-        """One, or one per class if there are more than two."""
-        return self._additives(self.regions.partitions)
-
-    @cached_property
     def curves(self) -> Model:
-        return self._model(self.additives, self.regions.chain)
+        return self._model(self._additives(self.regions.partitions), self.regions.chain)
 
     @cached_property
     def gam(self) -> Model:
@@ -154,6 +149,7 @@ class Stages:
         )
 
     def _additives(self, partitions: list[Partition]) -> list[Additive]:
+        """One, or one per class if there are more than two."""
         plan, fit, self._fit = self.plan, self._fit, None
         if fit is not None:
             task = CurveTask(self.sample, [x.bins for x in fit.shapes], partitions, plan.monotone)

@@ -16,7 +16,6 @@ class Design:
 
     def __init__(self, terms: Sequence[TermDesign]) -> None:
         self.components = [component for term in terms for component in term.components]
-        self.sizes = np.array([len(each.weights) for each in self.components], dtype=np.intp)
         ends = (1 + np.cumsum([term.sizes.sum() for term in terms])).tolist()
         self.blocks = list(map(slice, [1, *ends[:-1]], ends, strict=True))  # one per term
         self.size: int = ends[-1]
