@@ -101,8 +101,8 @@ class CurveFit:
 
     def prune(self) -> None:
         """Of a settled fit, drop the components that have too little evidence."""
-        design = self.design
-        bars = [self.priors.bar(each, self.unexplained) for each in design.components]
+        design, unexplained = self.design, self.unexplained
+        bars = [self.priors.bar(each, unexplained) for each in design.components]
         dropped, change = self.posterior.unsupported(design.weights, bars)
         if dropped:
             self.shift(change)

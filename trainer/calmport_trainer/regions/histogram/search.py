@@ -118,7 +118,8 @@ class _Growth:
                 score.terms[feature] = term.holding([*term.components, *added])
         fit.settle(tuning.UPDATES)
         self._move(features)
-        strong = {x.site.feature for x in splits if x.worth > tuning.STRONG * fit.unexplained}
+        bar = tuning.STRONG * fit.unexplained
+        strong = {split.site.feature for split in splits if split.worth > bar}
         curves = {scope for feature in strong for scope in fit.terms[feature].scopes}
         fit.add_details(curves, tuning.DETAIL_ROUNDS)
         worths = np.maximum([split.worth for split in splits], 1e-9)
