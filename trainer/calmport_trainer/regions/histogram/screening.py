@@ -42,9 +42,9 @@ class Screen:
         """(features, features) scores; higher is more likely to interact."""
         n_features, n_shapes, _ = self._shapes.shape
         shapes = self._shapes.reshape(n_features * n_shapes, -1)
-        products = np.sum(
-            [((shapes * x) @ shapes.T) ** 2 for x in self._standard_residuals(fit)], 0
-        )
+        products = np.zeros((len(shapes),) * 2, dtype=shapes.dtype)
+        for residuals in self._standard_residuals(fit):
+            products += ((shapes * residuals) @ shapes.T) ** 2
         scores = np.zeros((len(fit.terms),) * 2)
         by_pair = products.reshape(n_features, n_shapes, n_features, n_shapes).sum(axis=(1, 3))
         scores[np.ix_(self._features, self._features)] = by_pair
