@@ -152,7 +152,8 @@ class _Curve:
             return
         # The waves have loosened to follow the jump, and with it in place might not need to.
         options = [(scores * room, sizes, 0.0)]
-        for stiffness in tuning.STIFFNESSES * any(x.shape.kind == "waves" for x in components):
+        has_waves = any(each.shape.kind == "waves" for each in components)
+        for stiffness in tuning.STIFFNESSES if has_waves else ():
             stiff = self._rest(components, stiffness)
             sizes, scores = self._steps(stiff)
             options.append((scores * room, sizes, min(0, stiff.evidence - rest.evidence)))

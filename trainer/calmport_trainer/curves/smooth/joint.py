@@ -87,7 +87,9 @@ class JointFit:
 
     def converge(self) -> None:
         """Let the classes take turns until they have next to nothing left to answer."""
-        for _ in range(tuning.LAST_SWEEPS * self._has_classes):
+        if not self._has_classes:
+            return
+        for _ in range(tuning.LAST_SWEEPS):
             before = self._deviance()
             self.settle(updates=0)
             if abs(before - self._deviance()) < tuning.TOLERANCE:
@@ -119,7 +121,9 @@ class JointFit:
 
     def _agree(self) -> None:
         """Let the classes answer each other's changes."""
-        for _ in range(tuning.SWEEPS * self._has_classes):
+        if not self._has_classes:
+            return
+        for _ in range(tuning.SWEEPS):
             self.settle(updates=1)
 
     def _face_all(self) -> None:
